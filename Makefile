@@ -1,0 +1,40 @@
+# Narrow any check with PKGS and GOTESTFLAGS: make test PKGS=./core/... GOTESTFLAGS='-run Quota'
+PKGS ?= ./...
+GOTESTFLAGS ?=
+
+export CGO_ENABLED := 0
+
+# Installed on first use with micromamba. To use a copy of your own: make lint GOLANGCI_LINT=$(which golangci-lint)
+LINT_VERSION := 2.12.2
+LINT_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-tools/golangci-lint-$(LINT_VERSION)
+GOLANGCI_LINT ?= $(LINT_PREFIX)/bin/golangci-lint
+
+# Reference material kept outside the repository. conformance/README.md lists what it holds.
+PADDOCK_SHARED ?= $(wildcard $(abspath ../shared))
+PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zookeeper-classpath))
+
+.PHONY: build test compare lint cross
+
+# bin/paddock.
+build:
+	go build -trimpath -o bin/paddock ./hosts/cmd/paddock
+
+# Every test that needs only Go.
+test:
+	go test $(GOTESTFLAGS) $(PKGS)
+
+# The tests against Apache ZooKeeper and its clients. They mostly wait, so more run at once than there are cores.
+compare:
+	PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
+		go test -tags compare -count=1 -parallel=4 $(GOTESTFLAGS) ./conformance/zookeeper
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run $(PKGS)
+
+# Checks that everything compiles for the other supported systems.
+cross:
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+$(LINT_PREFIX)/bin/golangci-lint:
+	micromamba create -q -y -p $(LINT_PREFIX) -c conda-forge golangci-lint=$(LINT_VERSION)
