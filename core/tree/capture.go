@@ -1,0 +1,68 @@
+package tree
+
+import "slices"
+
+// A capture visits every node as it was when the capture began, while the tree
+// goes on changing. A cursor sweeps the records; a node that is about to change
+// ahead of the cursor is visited on the spot instead. So no node is ever copied.
+type capture struct {
+	visit       func(Node)
+	cursor, end nodeID
+	settled     []uint64 // a bit for each id below end: visited, or created since the beginning
+	lineage     []Node   // scratch
+}
+
+// BeginCapture starts to show visit each present node, in its present state,
+// once, parents first. The visits happen during StepCapture and during changes.
+// A visited node's NumChildren and children are not part of that state.
+func (t *Tree) BeginCapture(visit func(Node)) {
+	t.capture = &capture{visit: visit, cursor: rootID, end: t.unused, settled: make([]uint64, t.unused/64+1)}
+}
+
+// StepCapture visits about budget bytes of nodes, and reports whether the capture is over.
+func (t *Tree) StepCapture(budget int) (done bool) {
+	const recordCost = 64
+	c := t.capture
+	for ; budget > 0 && c.cursor < c.end; c.cursor++ {
+		budget -= recordCost
+		if n := t.node(c.cursor); n.rec.pathLen != freeRecord && c.awaits(n.id) {
+			budget -= n.rec.blobSize()
+			c.preserve(n)
+		}
+	}
+	if c.cursor == c.end {
+		t.capture = nil
+	}
+	return t.capture == nil
+}
+
+// AbandonCapture ends a capture early.
+func (t *Tree) AbandonCapture() { t.capture = nil }
+
+func (c *capture) awaits(id nodeID) bool {
+	return c != nil && id < c.end && c.settled[id/64]&(1<<(id%64)) == 0
+}
+
+// exclude keeps the capture from visiting a record. There need not be a capture.
+func (c *capture) exclude(id nodeID) {
+	if c.awaits(id) {
+		c.settled[id/64] |= 1 << (id % 64)
+	}
+}
+
+// preserve visits n, if the capture still awaits it. There need not be a capture.
+func (c *capture) preserve(n Node) {
+	if !c.awaits(n.id) {
+		return
+	}
+	// An awaited node is unchanged, and so are those of its ancestors that are awaited.
+	c.lineage = append(c.lineage[:0], n)
+	for n.id != rootID && c.awaits(n.rec.parent) {
+		n = n.parent()
+		c.lineage = append(c.lineage, n)
+	}
+	for _, ancestor := range slices.Backward(c.lineage) {
+		c.exclude(ancestor.id)
+		c.visit(ancestor)
+	}
+}

@@ -1,0 +1,135 @@
+package tree
+
+import (
+	"iter"
+
+	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+// nodeID numbers a record. Zero is no node.
+type nodeID = uint32
+
+const (
+	rootID nodeID = 1
+
+	nullData   = -1 // as a dataLen
+	freeRecord = -1 // as a pathLen
+)
+
+// A record is a node's fixed-size part. It holds no pointers.
+type record struct {
+	meta     Meta
+	checksum checksum
+	acl      acl.Ref
+	blob     uint32 // in the arena: the full path, then the data
+	pathLen  int32
+	dataLen  int32
+
+	// Children form a ring in order of creation. Free records are chained by next.
+	parent, firstChild, next, prev nodeID
+}
+
+func (r *record) dataSize() int { return int(max(r.dataLen, 0)) }
+func (r *record) blobSize() int { return int(r.pathLen) + r.dataSize() }
+
+// A Node is a handle on one node. It, and any slice that it returns, is valid until the tree changes.
+type Node struct {
+	tree *Tree
+	rec  *record
+	id   nodeID
+}
+
+func (n Node) blob() []byte { return n.tree.arena.bytes(n.rec.blob, n.rec.blobSize()) }
+
+// Path returns the full path, which for the root is empty.
+func (n Node) Path() []byte { return n.blob()[:n.rec.pathLen:n.rec.pathLen] }
+
+// Data returns the node's data, which is nil if a client set it to null.
+func (n Node) Data() []byte {
+	if n.rec.dataLen == nullData {
+		return nil
+	}
+	return n.blob()[n.rec.pathLen:]
+}
+
+// Meta returns the stored metadata, which the caller must not change.
+func (n Node) Meta() *Meta { return &n.rec.meta }
+
+// ACL returns the node's access control list.
+func (n Node) ACL() *acl.List { return n.tree.acls.Get(n.rec.acl) }
+
+// ACLRef returns the list's place in the tree's table.
+func (n Node) ACLRef() acl.Ref { return n.rec.acl }
+
+// Stat returns the metadata as clients see it.
+func (n Node) Stat() wire.Stat {
+	m := &n.rec.meta
+	return wire.Stat{
+		Czxid: m.Czxid, Mzxid: m.Mzxid, Pzxid: m.Pzxid, Ctime: m.Ctime, Mtime: m.Mtime,
+		Version:        m.Version,
+		Cversion:       2*m.Cversion - m.NumChildren, // creations plus deletions
+		Aversion:       m.Aversion,
+		EphemeralOwner: m.Owner.Session(),
+		DataLength:     int32(n.rec.dataSize()),
+		NumChildren:    m.NumChildren,
+	}
+}
+
+// Children yields each child with its name, oldest first.
+func (n Node) Children() iter.Seq2[[]byte, Node] {
+	return func(yield func([]byte, Node) bool) {
+		id := n.rec.firstChild
+		for range n.rec.meta.NumChildren {
+			child := n.tree.node(id)
+			if !yield(child.Path()[n.rec.pathLen+1:], child) {
+				return
+			}
+			id = child.rec.next
+		}
+	}
+}
+
+// Subtree yields n and all its descendants, parents first.
+func (n Node) Subtree() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for at := n; yield(at); {
+			next := at.rec.firstChild
+			for next == 0 {
+				if at.id == n.id {
+					return
+				}
+				if parent := at.parent(); at.rec.next != parent.rec.firstChild {
+					next = at.rec.next
+				} else {
+					at = parent
+				}
+			}
+			at = n.tree.node(next)
+		}
+	}
+}
+
+func (n Node) parent() Node { return n.tree.node(n.rec.parent) }
+
+func (n Node) link(child Node) {
+	child.rec.parent = n.id
+	if n.rec.meta.NumChildren++; n.rec.firstChild == 0 {
+		n.rec.firstChild, child.rec.next, child.rec.prev = child.id, child.id, child.id
+		return
+	}
+	first := n.tree.record(n.rec.firstChild)
+	child.rec.next, child.rec.prev = n.rec.firstChild, first.prev
+	n.tree.record(first.prev).next = child.id
+	first.prev = child.id
+}
+
+func (n Node) unlink(child Node) {
+	n.tree.record(child.rec.prev).next = child.rec.next
+	n.tree.record(child.rec.next).prev = child.rec.prev
+	if n.rec.meta.NumChildren--; n.rec.meta.NumChildren == 0 {
+		n.rec.firstChild = 0
+	} else if n.rec.firstChild == child.id {
+		n.rec.firstChild = child.rec.next
+	}
+}
