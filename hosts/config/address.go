@@ -1,0 +1,74 @@
+package config
+
+import (
+	"math"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const loopback = "127.0.0.1"
+
+func (l *loader) chooseAddress() {
+	var host string
+	if l.options.Listen != "" {
+		host = l.addressFromFlag()
+	} else {
+		host = l.addressFromKeys()
+	}
+	l.Listen = net.JoinHostPort(host, strconv.Itoa(l.Engine.ClientPort))
+
+	// On loopback all clients share one address, so a limit for each would be a limit for all.
+	if _, set := l.inForce("maxClientCnxns"); !set && l.options.File == "" && isLoopback(host) {
+		l.Engine.MaxConnsPerAddress = 0
+	}
+}
+
+func (l *loader) addressFromFlag() (host string) {
+	host, portText, splitErr := net.SplitHostPort(l.options.Listen)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if splitErr != nil || portErr != nil || host != "" && !isHost(host) {
+		l.fail("--listen %q must be host:port, such as 127.0.0.1:2181, [::1]:2181, or :2181 for every interface",
+			l.options.Listen)
+	}
+	l.Engine.ClientPort = int(port)
+	return host
+}
+
+func (l *loader) addressFromKeys() (host string) {
+	if e, set := l.inForce("clientPort"); set {
+		l.apply(key{set: between(&l.Engine.ClientPort, decimal, 0, math.MaxUint16)}, e)
+	} else if l.options.File != "" {
+		l.fail("%s has no clientPort: add clientPort=2181, or pass --listen 127.0.0.1:2181", printable(l.options.File))
+	}
+
+	e, set := l.inForce("clientPortAddress")
+	if !set && l.options.File != "" {
+		return ""
+	}
+	if e.value == "" {
+		return loopback // Java, too, takes an empty host for loopback
+	}
+	host = strings.TrimSuffix(strings.TrimPrefix(e.value, "["), "]")
+	if !isHost(host) {
+		l.refuse(e, "must be one host name or IP address, with no port, quotes or comment")
+	}
+	return host
+}
+
+var (
+	hostName = regexp.MustCompile(`^[\w.-]+$`)
+	hostText = regexp.MustCompile(`^[\w.:%-]+$`) // netip takes anything for a zone
+)
+
+func isHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil && hostText.MatchString(host) || hostName.MatchString(host)
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
+}

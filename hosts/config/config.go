@@ -1,0 +1,166 @@
+// Package config turns a zoo.cfg and the command's flags into a server's settings.
+//
+// A file means what it means to ZooKeeper. Where ZooKeeper would pass over a
+// mistake that costs data or security, Load fails instead. Messages name the
+// key and its line; the only values they quote are directories.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/core"
+)
+
+// Options are the command's arguments. All are optional.
+type Options struct {
+	File       string   // a zoo.cfg
+	Listen     string   // host:port; overrides the file
+	DataDir    string   // overrides the file
+	Properties []string // each -D key=value
+}
+
+// Config is what a server needs in order to start.
+type Config struct {
+	Listen   string // host:port, where an empty host means every interface
+	Engine   core.Settings
+	Warnings []string // single lines, safe to print
+}
+
+// Load reads the options, and the file that they name. It writes nothing.
+// The error lists the problems found, one to a line.
+func Load(fs afero.Fs, o Options) (Config, error) {
+	fromFile, err := readFile(fs, o.File)
+	if err != nil {
+		return Config{}, err
+	}
+	fromFlags, err := readProperties(o.Properties)
+	if err != nil {
+		return Config{}, err
+	}
+
+	l := &loader{fs: fs, options: o, given: map[string][]entry{}}
+	l.Engine = defaults(o)
+	l.keys = keysOf(&l.Engine)
+	l.applyAll(append(fromFlags, fromFile...))
+	// These steps would report a misspelt key a second time, as missing.
+	if len(l.problems) == 0 {
+		l.chooseDirectories()
+		l.chooseAddress()
+		l.checkSessionTimeouts()
+	}
+	if err := errors.Join(l.problems...); err != nil {
+		return Config{}, err
+	}
+	return l.Config, nil
+}
+
+func defaults(o Options) core.Settings {
+	s := core.DefaultSettings()
+	if o.File == "" {
+		s.DataDir = "./paddock-data"
+		s.ClientPort = 2181
+		s.TickMs = 2000
+		s.PurgeAfterSnapshot = true
+		s.SnapSizeLimitKB = 256 << 10
+	}
+	return s
+}
+
+// A loader builds one Config, and gathers all that is wrong with its input.
+type loader struct {
+	Config
+	fs       afero.Fs
+	options  Options
+	keys     table
+	given    map[string][]entry // by key; the last one is in force
+	problems []error
+}
+
+func (l *loader) warn(e entry, format string, args ...any) {
+	l.Warnings = append(l.Warnings, e.String()+" "+fmt.Sprintf(format, args...))
+}
+
+func (l *loader) refuse(e entry, format string, args ...any) {
+	l.fail("%s %s", e, fmt.Sprintf(format, args...))
+}
+
+func (l *loader) fail(format string, args ...any) {
+	l.problems = append(l.problems, fmt.Errorf(format, args...))
+}
+
+// inForce returns the entry that decides a key's value.
+func (l *loader) inForce(name string) (entry, bool) {
+	entries := l.given[name]
+	if len(entries) == 0 {
+		return entry{}, false
+	}
+	return entries[len(entries)-1], true
+}
+
+// applyAll takes the -D entries and then the file's, which is the order in
+// which ZooKeeper lets one replace another.
+func (l *loader) applyAll(entries []entry) {
+	var names []string
+	for _, e := range entries {
+		if _, known := l.keys.find(e.key); !known {
+			l.reportUnknown(e)
+			continue
+		}
+		if len(l.given[e.key]) == 0 {
+			names = append(names, e.key)
+		}
+		l.given[e.key] = append(l.given[e.key], e)
+	}
+	for _, name := range names {
+		k, _ := l.keys.find(name)
+		if k.traits&jvmOnly != 0 || name == "dataLogDir" && l.options.DataDir != "" {
+			l.given[name] = flagsLast(l.given[name])
+		}
+		winner, _ := l.inForce(name)
+		for _, e := range l.given[name] {
+			if e.value != winner.value {
+				l.warn(e, "is overridden by another value, from %s", winner.origin())
+			}
+		}
+		l.apply(k, winner)
+	}
+}
+
+func flagsLast(entries []entry) []entry {
+	flags := 0
+	for flags < len(entries) && !entries[flags].inFile() {
+		flags++
+	}
+	return append(entries[flags:], entries[:flags]...)
+}
+
+func (l *loader) apply(k key, e entry) {
+	if k.set == nil {
+		return
+	}
+	before := l.Engine
+	warning, err := k.set(e.value)
+	switch {
+	case err != nil:
+		l.refuse(e, "%v", err)
+	case e.afterBOM && k.traits&loosens != 0 && !reflect.DeepEqual(before, l.Engine):
+		l.refuse(e, "follows a byte order mark, which hides it from ZooKeeper, and it would make "+
+			"this server less safe: remove the line, or save the file without the mark")
+	case warning != "":
+		l.warn(e, "%s", warning)
+	}
+}
+
+func (l *loader) checkSessionTimeouts() {
+	shortest := cmp.Or(l.Engine.MinSessionTimeoutMs, 2*l.Engine.TickMs)
+	longest := cmp.Or(l.Engine.MaxSessionTimeoutMs, 20*l.Engine.TickMs)
+	if shortest > longest {
+		l.fail("minSessionTimeout (%d ms) is above maxSessionTimeout (%d ms): "+
+			"set both, as they default to 2 and 20 times tickTime", shortest, longest)
+	}
+}

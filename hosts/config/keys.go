@@ -1,0 +1,202 @@
+package config
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/paddock-zk/paddock/core"
+)
+
+// A treatment is what Paddock does with a key. Each has a section in docs/configuration.md.
+type treatment int
+
+const (
+	honoured treatment = iota
+	ignored            // it has no meaning here
+	unserved           // Paddock starts without the feature, and warns
+	refused            // Paddock does not start without the feature
+)
+
+type traits int
+
+const (
+	guarded traits = 1 << iota // about security or where data lies, so a misspelling stops the start
+	loosens                    // can make the server less safe than its default
+	jvmOnly                    // ZooKeeper reads it from -D alone, so -D outranks the file
+)
+
+// A key is one row of the table. A name that ends in * stands for all that start with the rest.
+type key struct {
+	name      string
+	treatment treatment
+	traits    traits
+	set       setter // nil if there is nothing to do, or if the key is read together with others
+}
+
+type table []key
+
+// find prefers a key's own row to that of its family.
+func (t table) find(name string) (match key, found bool) {
+	for _, k := range t {
+		if k.name == name {
+			return k, true
+		}
+		if stem, family := strings.CutSuffix(k.name, "*"); family && strings.HasPrefix(name, stem) {
+			match, found = k, true
+		}
+	}
+	return match, found
+}
+
+const (
+	maxInt        = math.MaxInt32 // Java's
+	maxKB         = math.MaxInt64 >> 10
+	maxPreAllocKB = 4 << 20   // the space is really reserved, so bytes mistaken for KiB would fill a disk
+	maxPurgeHours = 1_000_000 // fits a time.Duration
+)
+
+// keysOf returns every key of ZooKeeper 3.9's server, and Paddock's own, bound to s.
+func keysOf(s *core.Settings) table {
+	return slices.Concat(honouredKeys(s), refusedKeys(), unservedKeys(), ignoredKeys())
+}
+
+func honouredKeys(s *core.Settings) table {
+	return table{
+		{"dataDir", honoured, guarded, nil},
+		{"dataLogDir", honoured, guarded, nil},
+		{"datadir.autocreate", honoured, guarded, boolean(&s.CreateDirs)},
+		{"snapshot.trust.empty", honoured, loosens, boolean(&s.TrustEmptySnapshot)},
+
+		{"clientPort", honoured, 0, nil},
+		{"clientPortAddress", honoured, guarded, nil},
+		{"maxClientCnxns", honoured, 0, limit(&s.MaxConnsPerAddress, decimal, maxInt)},
+		{"maxCnxns", honoured, 0, limit(&s.MaxConns, anyBase, maxInt)},
+		{"jute.maxbuffer", honoured, jvmOnly, between(&s.MaxFrameBytes, anyBase, 1, maxInt)},
+		{"nio.sessionlessCnxnTimeout", honoured, 0, between(&s.HandshakeTimeoutMs, anyBase, 1, maxInt)},
+		{"paddock.maxWatchesPerConnection", honoured, 0, between(&s.MaxWatchesPerConn, decimal, 1, maxInt)},
+
+		{"tickTime", honoured, 0, between(&s.TickMs, decimal, 1, maxInt/20)},
+		{"minSessionTimeout", honoured, 0, sessionTimeout(&s.MinSessionTimeoutMs, 0)},
+		{"maxSessionTimeout", honoured, 0, sessionTimeout(&s.MaxSessionTimeoutMs, 1)},
+
+		{"forceSync", honoured, loosens, yesOrNo(&s.ForceSync, true)},
+		{"preAllocSize", honoured, 0, limit(&s.PreAllocKB, decimal, maxPreAllocKB)},
+		{"snapCount", honoured, 0, raisedTo(&s.SnapCount, anyBase, 2)},
+		{"snapSizeLimitInKb", honoured, 0, limit(&s.SnapSizeLimitKB, anyBase, maxKB)},
+		{"txnLogSizeLimitInKb", honoured, 0, limit(&s.LogSizeLimitKB, anyBase, maxKB)},
+		{"snapshot.compression.method", honoured, 0, compression(&s.SnapshotCompression)},
+		{"commitLogCount", honoured, 0, raisedTo(&s.CommitLogCount, decimal, 500)},
+		{"digest.enabled", honoured, loosens, boolean(&s.WriteDigests)},
+		{"closeSessionTxn.enabled", honoured, 0, boolean(&s.ListClosedEphemerals)},
+		{"serializeLastProcessedZxid.enabled", honoured, 0, boolean(&s.WriteSnapshotZxid)},
+		{"autopurge.snapRetainCount", honoured, 0, raisedTo(&s.RetainSnapshots, decimal, 3)},
+		{"autopurge.purgeInterval", honoured, 0, limit(&s.PurgeIntervalHours, decimal, maxPurgeHours)},
+		{"paddock.purgeAfterSnapshot", honoured, 0, strictBoolean(&s.PurgeAfterSnapshot)},
+
+		{"extendedTypesEnabled", honoured, 0, boolean(&s.AllowTTL)},
+		{"znode.container.checkIntervalMs", honoured, jvmOnly, between(&s.ReapIntervalMs, anyBase, 1, maxInt)},
+		{"znode.container.maxPerMinute", honoured, jvmOnly, between(&s.MaxReapsPerMinute, anyBase, 1, maxInt)},
+		{"znode.container.maxNeverUsedIntervalMs", honoured, jvmOnly, between(&s.UnusedContainerMs, anyBase, 0, math.MaxInt64)},
+		{"enforceQuota", honoured, 0, boolean(&s.EnforceQuota)},
+		{"reconfigEnabled", honoured, 0, strictBoolean(&s.ReconfigEnabled)},
+
+		{"skipACL", honoured, guarded | loosens, yesOrNo(&s.SkipACL, false)},
+		{"DigestAuthenticationProvider.enabled", honoured, guarded, boolean(&s.DigestAuth)},
+		{"DigestAuthenticationProvider.digestAlg", honoured, guarded, digestAlgorithm(&s.DigestAlgorithm)},
+		{"DigestAuthenticationProvider.superDigest", honoured, guarded | loosens, digestIdentity(&s.SuperDigest)},
+		{"4lw.commands.whitelist", honoured, guarded | loosens, fourLetterWords(&s.FourLetterWords)},
+	}
+}
+
+func refusedKeys() table {
+	const (
+		ensemble = "an ensemble"
+		tls      = "TLS"
+		sasl     = "SASL"
+		builtIn  = "org.apache.zookeeper.server.auth."
+	)
+	refuse := func(name, feature string, harmless ...string) key {
+		return key{name, refused, guarded, refuseUnless(feature, harmless)}
+	}
+	return table{
+		refuse("server.*", ensemble),
+		refuse("group.*", ensemble),
+		refuse("weight.*", ensemble),
+		refuse("dynamicConfigFile", ensemble),
+		refuse("oraclePath", ensemble),
+		refuse("standaloneEnabled", ensemble, "true"),
+
+		refuse("secureClientPort", tls),
+		refuse("secureClientPortAddress", tls),
+		refuse("ssl.*", tls, off...),
+		refuse("sslQuorum", tls, off...),
+		refuse("portUnification", tls, off...),
+		refuse("client.portUnification", tls, off...),
+		refuse("X509AuthenticationProvider.superUser", tls),
+
+		refuse("java.security.auth.login.config", sasl),
+		refuse("sasl.serverconfig", sasl),
+		refuse("sessionRequireClientSASLAuth", sasl, off...),
+		refuse("requireClientAuthScheme", sasl, off...),
+		refuse("quorum.auth.enableSasl", sasl, off...),
+		refuse("quorum.auth.learnerRequireSasl", sasl, off...),
+		refuse("quorum.auth.serverRequireSasl", sasl, off...),
+		refuse("superUser", sasl),
+		refuse("letAnySaslUserDoX", sasl),
+		refuse("SASLAuthenticationProvider.superPassword", sasl),
+		refuse("authProvider.*", "another authentication scheme", builtIn+"IPAuthenticationProvider"),
+		refuse("enforce.auth.enabled", "compulsory authentication", off...),
+
+		refuse("audit.enable", "an audit log", off...),
+		refuse("emulate353TTLNodes", "the TTL nodes of ZooKeeper 3.5.3", off...),
+	}
+}
+
+func unservedKeys() table {
+	return table{
+		{"admin.*", unserved, 0, warnUnlessOff("the admin server")},
+		{"metricsProvider.*", unserved, 0, warnUnlessOff("metrics providers")},
+		{"connection_throttle_tokens", unserved, 0, warnUnlessOff("a limit on the rate of new sessions")},
+	}
+}
+
+// ignoredNames are, by paragraph: what only an ensemble reads; details of a
+// feature that another key turns on; tuning of ZooKeeper's own threads, queues
+// and caches; the JVM and its diagnostics; and what only a client reads.
+const ignoredNames = `
+	initLimit syncLimit connectToLearnerMasterLimit electionAlg electionPortBindRetry peerType
+	syncEnabled quorumListenOnAllIPs quorum.cnxn.threads.size quorumCnxnTimeoutMs cnxTimeout
+	tcpKeepAlive leaderServes leaderConnectDelayDuringRetryMs observerMasterPort
+	observerMaster.sizeLimit localSessionsEnabled localSessionsUpgradingEnabled
+	readonlymode.enabled db.autocreate forceSnapshotSync snapshotSizeFactor enableEagerACLCheck
+	forward_learner_requests_to_commit_processor_disabled commitProcessor.* fastleader.*
+	follower.* leader.* learner.* observer.* multiAddress.* messageTracker.*
+
+	allowSaslFailedClients jaasLoginRenew kerberos.* kinit requireKerberosConfig
+	security.auth_to_local quorum.auth.kerberos.servicePrincipal
+	quorum.auth.learner.saslLoginContext quorum.auth.server.saslLoginContext
+	enforce.auth.schemes ensembleAuthName fips-mode client.certReload sslQuorumReloadCertFiles
+	audit.impl.class IPAuthenticationProvider.usexforwardedfor connection_throttle_*
+
+	serverCnxnFactory netty.* nio.directBufferBytes nio.numSelectorThreads nio.numWorkerThreads
+	nio.shutdownTimeout clientPortListenBacklog clientTcpKeepAlive globalOutstandingLimit
+	flushDelay maxBatchSize maxWriteQueuePollTime largeRequestMaxBytes largeRequestThreshold
+	request_stale_* request_throttle_* request_throttler.shutdownTimeout throttled_op_wait_time
+	maxResponseCacheSize maxGetChildrenResponseCacheSize intBufferStartingSizeBytes
+	jute.maxbuffer.extrasize watchManagerName bitHashCacheSize maxInProcessingDeadWatchers
+	watcherCleanIntervalInSeconds watcherCleanThreadsNum watcherCleanThreshold
+
+	jvm.pause.* jmx.* pathStats.* fsync.warningthresholdms
+
+	clientCnxnSocket client.secure disableAutoWatchReset request.timeout sasl.client
+	sasl.client.* sasl.clientconfig server.principal server.realm
+`
+
+func ignoredKeys() table {
+	var keys table
+	for _, name := range strings.Fields(ignoredNames) {
+		keys = append(keys, key{name: name, treatment: ignored})
+	}
+	return keys
+}
