@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/afero"
 
@@ -145,14 +147,18 @@ func (l *loader) apply(k key, e entry) {
 	}
 	before := l.Engine
 	warning, err := k.set(e.value)
+	hint := ""
+	if strings.ContainsFunc(e.value, func(r rune) bool { return r > unicode.MaxASCII }) {
+		hint = " (the value has a character outside ASCII, perhaps an invisible one)"
+	}
 	switch {
 	case err != nil:
-		l.refuse(e, "%v", err)
+		l.refuse(e, "%v%s", err, hint)
 	case e.afterBOM && k.traits&loosens != 0 && !reflect.DeepEqual(before, l.Engine):
 		l.refuse(e, "follows a byte order mark, which hides it from ZooKeeper, and it would make "+
 			"this server less safe: remove the line, or save the file without the mark")
 	case warning != "":
-		l.warn(e, "%s", warning)
+		l.warn(e, "%s%s", warning, hint)
 	}
 }
 

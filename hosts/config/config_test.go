@@ -21,7 +21,7 @@ func load(t testing.TB, file string, o Options, dirsWithData ...string) (Config,
 		t.Fatal(err)
 	}
 	for _, dir := range dirsWithData {
-		if err := fs.MkdirAll(dir+"/version-2", 0o700); err != nil {
+		if err := afero.WriteFile(fs, dir+"/version-2/snapshot.0", nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/spf13/afero"
 )
 
 func (l *loader) chooseDirectories() {
@@ -67,7 +69,8 @@ func (l *loader) directory(name string) string {
 		return dir
 	}
 	for _, other := range l.given[name] {
-		if other.value != e.value && slices.ContainsFunc(readings(other), l.holdsData) {
+		// Between -D and the file, the operator has chosen, and has been warned.
+		if other.file == e.file && other.value != e.value && slices.ContainsFunc(readings(other), l.holdsData) {
 			l.refuse(e, "names %q, which has no data, and overrides %s, whose directory has: remove one of the two",
 				dir, other.origin())
 			return ""
@@ -157,8 +160,9 @@ func (l *loader) locate(e entry) string {
 	return dir
 }
 
-// holdsData reports whether a server has run in dir. One that may not be read may have.
+// holdsData reports whether dir has a server's files, or may have and cannot be read.
+// A start that failed leaves an empty version-2.
 func (l *loader) holdsData(dir string) bool {
-	_, err := l.fs.Stat(filepath.Join(dir, "version-2"))
-	return err == nil || os.IsPermission(err)
+	files, err := afero.ReadDir(l.fs, filepath.Join(dir, "version-2"))
+	return len(files) > 0 || os.IsPermission(err)
 }

@@ -71,7 +71,7 @@ func readFile(fs afero.Fs, name string) ([]entry, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "read the configuration")
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	switch {
 	case err != nil:
