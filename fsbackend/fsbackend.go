@@ -14,7 +14,8 @@ import (
 type Preallocator interface {
 	// Preallocate makes the file at least size bytes long, padding it with
 	// zeros, and reserves space for all of them where the filesystem can. It
-	// never shrinks the file. Do not call it during a write beyond size.
+	// never shrinks the file, but a failed call may have grown it. Do not call
+	// it during a write beyond size.
 	Preallocate(size int64) error
 }
 
