@@ -1,0 +1,135 @@
+// Package bench is a pipelining load generator for any ZooKeeper server.
+//
+// The load is a closed loop: each connection keeps a fixed number of requests
+// in flight. A run touches only a parent node of its own, which it removes.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+)
+
+// Options describes a run. Start from DefaultOptions.
+type Options struct {
+	Server      string // host:port
+	Connections int
+	Depth       int     // requests in flight on each connection
+	Reads       float64 // the share that are getData; the rest are setData
+	ValueSize   int     // in bytes
+	Nodes       int     // each request picks one at random
+	Duration    time.Duration
+	Warmup      time.Duration // load before Duration, not measured
+	Timeout     time.Duration // how long the server may stay silent
+}
+
+// DefaultOptions returns a read-mostly load on a local server.
+func DefaultOptions() Options {
+	return Options{
+		Server: "127.0.0.1:2181", Connections: 16, Depth: 64, Reads: 0.9, ValueSize: 100, Nodes: 10_000,
+		Duration: 10 * time.Second, Warmup: 2 * time.Second, Timeout: 10 * time.Second,
+	}
+}
+
+func (o Options) validate() error {
+	const day = 24 * time.Hour
+	var badServer error
+	if _, _, err := net.SplitHostPort(o.Server); err != nil {
+		badServer = fmt.Errorf("--server %q must be one host:port, such as 127.0.0.1:2181", o.Server)
+	}
+	return errors.Join(
+		badServer,
+		within("--connections", o.Connections, 1, 10_000),
+		within("--depth", o.Depth, 1, 10_000),
+		within("--reads", o.Reads, 0, 1),
+		within("--value-size", o.ValueSize, 0, 64<<20),
+		within("--nodes", o.Nodes, 1, 1_000_000_000),
+		within("--duration", o.Duration, time.Millisecond, 30*day),
+		within("--warmup", o.Warmup, 0, day),
+		within("--timeout", o.Timeout, time.Millisecond, time.Hour),
+	)
+}
+
+func within[T int | float64 | time.Duration](flag string, value, least, most T) error {
+	if value >= least && value <= most {
+		return nil
+	}
+	return fmt.Errorf("%s must be from %v to %v, not %v", flag, least, most, value)
+}
+
+// Run creates the nodes, applies the load and removes the nodes. Any reply
+// that is not a success fails the run. If ctx ends, Run still cleans up.
+func Run(ctx context.Context, o Options) (Result, error) {
+	if err := o.validate(); err != nil {
+		return Result{}, err
+	}
+	sessions, err := dialAll(ctx, o)
+	defer func() { closeAll(sessions) }()
+	if err != nil {
+		return Result{}, err
+	}
+
+	var result Result
+	nodes := newNodeSet(o)
+	if err = nodes.create(ctx, sessions); err == nil {
+		result, err = measure(ctx, o, sessions, func(i int) workload { return newReadWrite(nodes, o.Reads, i) })
+	}
+	// The other sessions would sit idle, and could expire, while the first cleans up.
+	closeAll(sessions[1:])
+	sessions = sessions[:1]
+	return result, errors.Join(err, nodes.remove(context.WithoutCancel(ctx), sessions[0]))
+}
+
+func measure(ctx context.Context, o Options, sessions []*session, workloadFor func(i int) workload) (Result, error) {
+	from := clock() + o.Warmup
+	meters := make([]meter, len(sessions))
+	err := inParallel(ctx, len(sessions), func(ctx context.Context, i int) error {
+		meters[i].from, meters[i].until = from, from+o.Duration
+		return sessions[i].run(ctx, workloadFor(i), o.Depth, &meters[i])
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	return summarise(o, meters)
+}
+
+// dialAll leaves nil in place of each session that it could not open.
+func dialAll(ctx context.Context, o Options) ([]*session, error) {
+	sessions := make([]*session, o.Connections)
+	dialers := min(o.Connections, 32) // below ZooKeeper's listen backlog of 50
+	return sessions, inParallel(ctx, dialers, func(ctx context.Context, first int) (err error) {
+		for i := first; i < len(sessions) && err == nil; i += dialers {
+			sessions[i], err = dial(ctx, o)
+		}
+		return err
+	})
+}
+
+func closeAll(sessions []*session) {
+	var closers sync.WaitGroup
+	for _, s := range sessions {
+		if s != nil {
+			closers.Go(s.close)
+		}
+	}
+	closers.Wait()
+}
+
+// inParallel runs n tasks. The first error ends their context, and is the one returned.
+func inParallel(ctx context.Context, n int, task func(ctx context.Context, i int) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var tasks sync.WaitGroup
+	for i := range n {
+		tasks.Go(func() {
+			if err := task(ctx, i); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	tasks.Wait()
+	return context.Cause(ctx)
+}

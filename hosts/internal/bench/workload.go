@@ -1,0 +1,77 @@
+package bench
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+// A step names a request. It is small, so that the requests in flight need not be held encoded.
+type step struct {
+	op   wire.Op
+	node int32
+}
+
+// A workload chooses one session's requests and judges their replies.
+// Its methods run for every request, and must not allocate.
+type workload interface {
+	// next returns the next request, or false if there are no more.
+	next() (step, bool)
+	// appendBody encodes a request. It may run on another goroutine than the other methods.
+	appendBody(dst []byte, s step) []byte
+	// check returns an error if the reply is not the one expected.
+	check(s step, code wire.Code, body []byte) error
+}
+
+// readWrite gets and sets random nodes, without end.
+type readWrite struct {
+	*nodeSet
+	random     rand.PCG
+	readsBelow uint64 // of 1<<32
+}
+
+func newReadWrite(nodes *nodeSet, reads float64, seed int) *readWrite {
+	w := &readWrite{nodeSet: nodes, readsBelow: uint64(reads * (1 << 32))}
+	w.random.Seed(uint64(seed), uint64(seed))
+	return w
+}
+
+func (w *readWrite) next() (step, bool) {
+	r := w.random.Uint64()
+	s := step{op: wire.OpSetData, node: int32((r >> 32) * uint64(w.count) >> 32)}
+	if uint64(uint32(r)) < w.readsBelow {
+		s.op = wire.OpGetData
+	}
+	return s, true
+}
+
+func (w *readWrite) check(s step, code wire.Code, body []byte) error {
+	size := wire.StatSize
+	if s.op == wire.OpGetData {
+		size += 4 + len(w.value)
+	}
+	if code == wire.OK && len(body) != size {
+		return errors.Errorf("%v %s: the reply has %d bytes, not %d", s.op, w.path(s.node), len(body), size)
+	}
+	return w.nodeSet.check(s, code, body)
+}
+
+// A chore is work that is not measured: requests from a function, as the node set encodes and checks them.
+type chore struct {
+	*nodeSet
+	source func() (step, bool)
+}
+
+func (c chore) next() (step, bool) { return c.source() }
+
+// do sends one request and waits for its reply.
+func (s *session) do(ctx context.Context, nodes *nodeSet, request step) error {
+	remaining := 1
+	return s.run(ctx, chore{nodes, func() (step, bool) {
+		remaining--
+		return request, remaining >= 0
+	}}, 1, nil)
+}
