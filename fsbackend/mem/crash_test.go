@@ -194,6 +194,35 @@ func TestCrashOutcomes(t *testing.T) {
 	}
 }
 
+func TestSyncAfterALongUnsyncedHistory(t *testing.T) {
+	m := durableFs(map[string]string{"f": string(sectors("abc"))})
+	file := edit(m, "f")
+	check(file.Truncate(sector), file.Truncate(100*sector))
+	writeSynced(m, "early", "1")
+	for range 5000 {
+		must(file.WriteAt(sectors("c"), 99*sector))
+		check(m.Mkdir("d", 0o755), m.Remove("d"))
+	}
+	check(file.Sync())
+	syncPath(m, "/")
+	if got, want := sketch(m.CrashLosingAll()), "early=1 f=A"+strings.Repeat(".", 98)+"C"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestBytesBeyondALostSizeStayLost(t *testing.T) {
+	m := durableFs(map[string]string{"f": ""})
+	must(edit(m, "f").Write(sectors("abc")))
+	for seed := range uint64(100) {
+		found := m.Clone().Crash(seed)
+		size := must(found.Stat("f")).Size()
+		check(edit(found, "f").Truncate(3 * sector))
+		if grown := must(afero.ReadFile(found, "f"))[size:]; len(bytes.Trim(grown, "\x00")) > 0 {
+			t.Fatalf("seed %d: growing the file from %d bytes brought data back", seed, size)
+		}
+	}
+}
+
 func TestCrashEndsTheOldFilesystem(t *testing.T) {
 	for name, crash := range map[string]func(*mem.Fs) *mem.Fs{
 		"Crash":          func(m *mem.Fs) *mem.Fs { return m.Crash(1) },
