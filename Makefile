@@ -17,16 +17,16 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 # bin/paddock.
 build:
-	go build -trimpath -o bin/paddock ./hosts/cmd/paddock
+	go build -o bin/paddock ./hosts/cmd/paddock
 
-# Every test that needs only Go.
+# Every test that needs only Go. Some build the binary, which Go's cache of results cannot see.
 test:
-	go test $(GOTESTFLAGS) $(PKGS)
+	go test -count=1 $(GOTESTFLAGS) $(PKGS)
 
 # The tests against Apache ZooKeeper and its clients. They mostly wait, so more run at once than there are cores.
 compare:
-	PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
-		go test -tags compare -count=1 -parallel=4 $(GOTESTFLAGS) ./conformance/zookeeper
+	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
+		go test -tags compare -count=1 -parallel=4 $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(PKGS)
