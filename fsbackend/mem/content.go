@@ -96,9 +96,6 @@ func (c *content) sync() {
 // crash replays the changes that survive a power cut. A sector's bytes and the
 // growth of the file over them survive apart, so a file can end in zeros.
 func (c *content) crash(luck luck) {
-	if len(c.unsynced) == 0 {
-		return
-	}
 	var steps int64
 	for _, d := range c.unsynced {
 		steps += max(2*d.sectors(), 1)
