@@ -104,7 +104,7 @@ func populate(t *testing.T, addr string) {
 		c.Must(t, proto.Request{Op: wire.OpGetChildren, Path: "/", Watch: true})
 		c.Must(t, proto.Request{Op: wire.OpAddWatch, Path: path + "/below", Kind: wire.AddWatchPersistent})
 		for range 70 {
-			c.Must(t, proto.Create("/é-", []byte("data"), wire.ModePersistentSequential))
+			c.Must(t, proto.Create("/item-", []byte("data"), wire.ModePersistentSequential))
 		}
 	}
 }

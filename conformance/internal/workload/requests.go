@@ -109,12 +109,18 @@ func (g *Generator) multi() proto.Request {
 		case n < 55 && len(items) > 0:
 			item = g.followUp(items[len(items)-1].Path)
 		}
-		// ZooKeeper trips over a null id, and then keeps the multi's earlier items as pending changes.
-		if !slices.ContainsFunc(item.ACL, func(entry wire.ACL) bool { return entry.ID == proto.Null && entry.Scheme != "auth" }) {
+		if !corruptsMulti(item) {
 			items = append(items, item)
 		}
 	}
 	return proto.Request{Op: wire.OpMulti, Items: items}
+}
+
+// corruptsMulti picks out the nulls that ZooKeeper trips over. For a null ACL it logs
+// a zxid twice. For a null id it keeps the earlier items as pending changes.
+func corruptsMulti(item proto.Request) bool {
+	return item.Op.IsCreate() && item.ACL == nil ||
+		slices.ContainsFunc(item.ACL, func(entry wire.ACL) bool { return entry.ID == proto.Null && entry.Scheme != "auth" })
 }
 
 // followUp returns a write that depends on what an earlier item did to target.
@@ -148,6 +154,8 @@ func (g *Generator) read(state *clientState) proto.Request {
 		if request.Watch = g.chance(60); request.Watch {
 			state.remember(request.Path)
 		}
+	case wire.OpSync:
+		request.Path = withoutEmoji(request.Path)
 	case wire.OpGetEphemerals:
 		request.Path = pick(g, request.Path, "/", "/", " / ", " ", "/a", "/b/")
 	}

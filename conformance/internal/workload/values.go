@@ -14,7 +14,10 @@ const (
 	bob   = "bob:LcrmCNs/wfVD+i5a5yaz89GyjIM="
 )
 
-const maxDepth = 4
+const (
+	maxDepth = 4
+	emoji    = "\U0001f600"
+)
 
 func (g *Generator) name() string { return pick(g, "a", "a", "b", "b", "c", "é節") }
 
@@ -61,16 +64,19 @@ func (g *Generator) oddPath() string {
 	}
 	return pick(g, "", "/a", "/b", "/nonesuch") + "/" + pick(g,
 		"", "", ".", "..", "...", ".a", "a b", "a\x00", "\x01", "\x1f", "~", "\x7f", "\u009f", "\u00a0",
-		"\ud7ff", "\ue000", "\uf8ff", "\uf900", "\uffef", "\ufff0", "\U0001f600")
+		"\ud7ff", "\ue000", "\uf8ff", "\uf900", "\uffef", "\ufff0", emoji)
 }
 
 // watchPath returns one that may come back in an event.
 func (g *Generator) watchPath() string {
 	if p := g.path(); p != proto.Null && !g.chance(5) {
-		return p
+		return withoutEmoji(p)
 	}
 	return "/"
 }
+
+// withoutEmoji is for a path that the server sends back. ZooKeeper garbles characters beyond U+FFFF, which no node's path has.
+func withoutEmoji(p string) string { return strings.ReplaceAll(p, emoji, "smile") }
 
 func (g *Generator) data() []byte {
 	if g.chance(10) {
