@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"iter"
 
 	"github.com/paddock-zk/paddock/core/zpath"
 )
@@ -54,3 +55,15 @@ func (d *digester) remove(c *checksum) {
 
 // Digest returns the tree digest.
 func (t *Tree) Digest() uint64 { return t.digest.sum }
+
+// DigestIf returns what the digest would be if these nodes had the path and owner that edit gives them.
+func (t *Tree) DigestIf(nodes iter.Seq[Node], edit func(path []byte, owner Owner) ([]byte, Owner)) uint64 {
+	d := digester{sum: t.digest.sum}
+	for n := range nodes {
+		path, meta, c := n.Path(), n.rec.meta, n.rec.checksum
+		path, meta.Owner = edit(path, meta.Owner)
+		c.content = contentCRC(path, n.Data())
+		d.update(&c, path, &meta)
+	}
+	return d.sum
+}

@@ -1,0 +1,27 @@
+package store
+
+// A Chore is one bounded piece of background work: a step of a snapshot, or a purge.
+type Chore struct {
+	run    func() error
+	finish func()
+}
+
+// Run does the work. It touches neither the state nor the log being written.
+// After an error the Store can only be abandoned.
+func (c *Chore) Run() error { return c.run() }
+
+// Finish is called after Run has succeeded, and before the next chore is taken.
+func (c *Chore) Finish() { c.finish() }
+
+// HasChore reports whether NextChore has something to give.
+func (s *Store) HasChore() bool { return s.snapshot != nil || s.purgeOwed }
+
+// NextChore hands out the next piece of background work.
+func (s *Store) NextChore() *Chore {
+	// A purge goes between two snapshots, or a steady run of them would starve it.
+	if s.snapshot != nil && (s.snapshot.started || !s.purgeOwed) {
+		return s.snapshotStep()
+	}
+	s.purgeOwed = false
+	return &Chore{run: s.purge, finish: func() {}}
+}

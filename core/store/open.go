@@ -1,0 +1,216 @@
+package store
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core/session"
+	"github.com/paddock-zk/paddock/core/snapshot"
+)
+
+// Options configures a Store.
+type Options struct {
+	Dir     Dir
+	Restore RestoreOptions
+	// CreateDirs makes the data directories if they are missing.
+	CreateDirs bool
+
+	ForceSync     bool
+	PreAllocBytes int64
+	// MaxPayloadBytes is the largest transaction that ZooKeeper could read back.
+	MaxPayloadBytes int
+	// SnapCount and SnapBytes bound the log between snapshots, LogBytes that in one file. 0 bytes is no bound.
+	SnapCount           int
+	SnapBytes, LogBytes int64
+	Format              snapshot.Format
+
+	RetainSnapshots    int
+	PurgeAfterSnapshot bool
+
+	// Random chooses the points at which to snapshot.
+	Random *rand.Rand
+	// Secret is stored if the directory has none.
+	Secret session.Secret
+	Logger *slog.Logger
+}
+
+// A locker is a filesystem that can keep a second server out. A held lock gives fs.ErrExist.
+type locker interface {
+	Lock(name string) (io.Closer, error)
+}
+
+// Lock keeps other servers and repairs out of the directory, if the filesystem has locks.
+func (d Dir) Lock() (unlock func(), err error) {
+	var held []io.Closer
+	unlock = func() {
+		for _, lock := range held {
+			_ = lock.Close() // nothing was written through it
+		}
+	}
+	lockable, ok := d.Fs.(locker)
+	if !ok {
+		return unlock, nil
+	}
+	for _, folder := range d.folders() {
+		lock, err := lockable.Lock(filepath.Join(folder, lockName))
+		if err != nil {
+			unlock()
+			if errors.Is(err, fs.ErrExist) {
+				return nil, fmt.Errorf("%q is in use by another Paddock: stop that one, or choose another data directory", folder)
+			}
+			return nil, errors.Wrap(err, "cannot lock the data directory")
+		}
+		held = append(held, lock)
+	}
+	return unlock, nil
+}
+
+// Open locks the directory, restores its state, and readies it for appending.
+func Open(options Options) (*Store, error) {
+	if err := options.Dir.create(options.CreateDirs); err != nil {
+		return nil, err
+	}
+	unlock, err := options.Dir.Lock()
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{options: options, dir: options.Dir, unlock: unlock}
+	if err := s.recover(); err != nil {
+		unlock()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (d Dir) create(withParents bool) error {
+	for _, folder := range d.folders() {
+		if _, err := d.Fs.Stat(filepath.Dir(folder)); err != nil && !withParents {
+			return errors.Wrap(err, "create the data directory, or set datadir.autocreate=true")
+		}
+		if err := d.Fs.MkdirAll(folder, dirMode); err != nil {
+			return errors.Wrap(err, "cannot create the data directory")
+		}
+	}
+	return nil
+}
+
+func (s *Store) recover() error {
+	files, err := s.dir.List()
+	if err != nil {
+		return err
+	}
+	for _, stray := range files.Strays {
+		s.options.Logger.Warn("ignoring a file that is not named as a log or snapshot is; move it away, since ZooKeeper may load it", "file", stray)
+	}
+	restored, err := s.dir.Restore(files, s.options.Restore)
+	if err != nil {
+		return err
+	}
+	s.state = restored.State
+	s.report(restored)
+	if err := s.settle(restored); err != nil {
+		return errors.Wrap(err, "cannot ready the data directory")
+	}
+	s.schedule = newSchedule(&s.options, restored.Replayed, restored.ReplayedBytes)
+	// ZooKeeper cannot start on all that it writes, nor on all that we can step over.
+	if restored.FromZooKeeper || len(restored.Skipped) > 0 {
+		s.BeginSnapshot()
+	}
+	return nil
+}
+
+func (s *Store) report(restored *Restored) {
+	log := s.options.Logger
+	for _, skipped := range restored.Skipped {
+		log.Warn("passed over an unusable snapshot; the logs cover it", "file", skipped.Path, "reason", skipped.Reason)
+	}
+	for _, note := range restored.Notes {
+		log.Warn("restored past an oddity", "detail", note)
+	}
+	if restored.Tail == nil && restored.State.LastZxid > 0 {
+		log.Warn("found a snapshot but no log; if the logs are elsewhere, stop now and set dataLogDir", "logDir", s.dir.LogDir)
+	}
+}
+
+// settle makes all that was restored durable, before any of it is served. A
+// killed process leaves writes that can be read and that a power cut would still lose.
+func (s *Store) settle(restored *Restored) error {
+	for _, temp := range []string{
+		filepath.Join(s.dir.LogDir, tempLogName),
+		filepath.Join(s.dir.SnapshotDir, tempSnapshotName),
+		filepath.Join(s.dir.SnapshotDir, tempSideFileName),
+	} {
+		if err := s.dir.Fs.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return errors.WithStack(err)
+		}
+	}
+	if restored.Tail != nil {
+		if err := s.settleTail(restored.Tail); err != nil {
+			return err
+		}
+	}
+	for _, folder := range s.dir.folders() {
+		if err := syncDir(s.dir.Fs, folder); err != nil {
+			return err
+		}
+		if err := syncAncestors(s.dir.Fs, folder); err != nil {
+			return err
+		}
+	}
+	orphans := s.state.DropOrphans()
+	for _, id := range orphans {
+		s.options.Logger.Warn("deleted the ephemeral nodes of a session that is not open", "session", fmt.Sprintf("%#x", uint64(id)))
+	}
+	// No transaction records those deletions, so no log may follow them until a snapshot does.
+	if len(orphans) > 0 || restored.Snapshot.Path == "" {
+		if err := s.dir.WriteSnapshot(s.state, s.options.Format); err != nil {
+			return err
+		}
+	}
+	side, err := s.dir.readSideFile()
+	if err != nil {
+		return err
+	}
+	copy(s.options.Secret[:], side.Secret)
+	return s.dir.writeSideFile(&s.options.Secret, s.state.LastZxid)
+}
+
+// settleTail ends the newest log at its last good record, keeping any torn bytes aside.
+func (s *Store) settleTail(tail *Tail) error {
+	file, err := s.dir.Fs.OpenFile(tail.Path, os.O_RDWR, 0)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	if tail.TornEnd > 0 {
+		err = s.keepAside(tail, file)
+	}
+	if err == nil && tail.Keep > 0 {
+		err = file.Truncate(tail.Keep)
+	}
+	if closeErr := syncAndClose(file); err == nil {
+		err = closeErr
+	}
+	if err == nil && tail.Keep == 0 {
+		s.options.Logger.Info("removing the newest log, which holds no transaction", "file", tail.Path)
+		err = s.dir.Fs.Remove(tail.Path)
+	}
+	return errors.WithStack(err)
+}
+
+func (s *Store) keepAside(tail *Tail, log io.ReaderAt) error {
+	size := tail.TornEnd - tail.Keep
+	aside := filepath.Join(s.dir.LogDir, fmt.Sprintf("%s%s.%d", droppedPrefix, filepath.Base(tail.Path), tail.Keep))
+	s.options.Logger.Warn("dropping an interrupted write at the end of the newest log",
+		"file", tail.Path, "offset", tail.Keep, "bytes", size, "afterZxid", fmt.Sprintf("%#x", s.state.LastZxid), "keptIn", aside)
+	return writeDurably(s.dir.Fs, tempLogName, aside, fileMode, func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(log, tail.Keep, size))
+		return err
+	})
+}

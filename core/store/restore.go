@@ -1,0 +1,164 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/snapshot"
+	"github.com/paddock-zk/paddock/core/state"
+	"github.com/paddock-zk/paddock/core/txn"
+)
+
+// RestoreOptions tunes Restore.
+type RestoreOptions struct {
+	// TrustEmptySnapshot replays logs that have no snapshot onto an empty tree.
+	TrustEmptySnapshot bool
+	// SkipDigests leaves the stored tree digests unchecked.
+	SkipDigests bool
+	// Listener, if set, hears of each transaction replayed. Its arguments are valid only during the call.
+	Listener func(t *txn.Txn, payload []byte)
+}
+
+// Restored is a state that holds every acknowledged write, and how it was reached.
+type Restored struct {
+	State *state.State
+	// Snapshot is where replay began. Its Path is empty if there was none.
+	Snapshot File
+	// Replayed and ReplayedBytes measure the transactions since then.
+	Replayed      int
+	ReplayedBytes int64
+	// FromZooKeeper is true if ZooKeeper wrote some of those.
+	FromZooKeeper bool
+	// Skipped lists the newer snapshots that could not be used.
+	Skipped []SkippedSnapshot
+	// Tail describes the end of the newest log, if there is a log.
+	Tail *Tail
+	// Notes are oddities that cost no acknowledged write.
+	Notes []string
+}
+
+// A SkippedSnapshot is one that restore passed over.
+type SkippedSnapshot struct {
+	File
+	Reason error
+}
+
+// Tail is the end of the newest log.
+type Tail struct {
+	File
+	// Keep is where the last good record ends, and 0 if there is none.
+	Keep int64
+	// TornEnd, if above 0, is where the remains of an interrupted write end.
+	TornEnd int64
+}
+
+// Restore rebuilds the state from the newest good snapshot and the logs after
+// it. It gives every acknowledged write, or a *DamageError. It changes no file.
+func (d Dir) Restore(files Listing, options RestoreOptions) (*Restored, error) {
+	side, err := d.readSideFile()
+	if err != nil {
+		return nil, err
+	}
+	restored, err := d.restoreNewest(files, options)
+	if err != nil {
+		return nil, err
+	}
+	last := restored.State.LastZxid
+	if len(restored.Skipped) > 0 && restored.Skipped[0].Zxid > last {
+		newest := restored.Skipped[0]
+		return nil, &DamageError{
+			File: newest.Path, Offset: noOffset, Problem: fmt.Sprintf("unusable (%v), and the logs do not reach it", newest.Reason),
+			AtStake: lostRange(last, newest.Zxid), Remedy: d.remedy("restore this file from a backup"),
+		}
+	}
+	if side.Reached > last {
+		return nil, d.shortOfReached(restored, side.Reached)
+	}
+	return restored, nil
+}
+
+func (d Dir) shortOfReached(restored *Restored, reached int64) error {
+	last := restored.State.LastZxid
+	damage := &DamageError{
+		File: d.LogDir, Offset: noOffset,
+		Problem: fmt.Sprintf("the newest log, such as %s, is missing or cut short", LogName(last+1)),
+		AtStake: lostRange(last, reached) + " or beyond",
+		Remedy:  d.remedy("check dataLogDir, restore the log from a backup"),
+	}
+	if tail := restored.Tail; tail != nil && tail.TornEnd > 0 {
+		damage.File, damage.Offset, damage.Problem = tail.Path, tail.Keep, "damage to records that had been synced"
+	}
+	return damage
+}
+
+func (d Dir) restoreNewest(files Listing, options RestoreOptions) (*Restored, error) {
+	var skipped []SkippedSnapshot
+	for _, file := range slices.Backward(files.Snapshots) {
+		loaded, summary, err := d.ReadSnapshot(file)
+		if err == nil {
+			restored := &Restored{State: loaded, Snapshot: file, Skipped: skipped}
+			if err := d.replay(restored, summary, files, options); err != nil {
+				return nil, blameSkipped(err, skipped)
+			}
+			if loaded.Tree.ACLs().Users(acl.UnknownRef) == 0 {
+				return restored, nil
+			}
+			err = errors.New("it cites ACLs that neither it nor the logs after it define")
+		}
+		skipped = append(skipped, SkippedSnapshot{file, err})
+	}
+
+	// Logs that begin at the first zxid of all need no snapshot, if one is known to have existed.
+	fromTheStart := len(files.Logs) > 0 && files.Logs[0].Zxid == 1
+	switch {
+	case len(skipped) > 0 && !fromTheStart:
+		return nil, &DamageError{
+			File: skipped[0].Path, Offset: noOffset, Problem: fmt.Sprintf("unusable (%v), and there is no good snapshot before it", skipped[0].Reason),
+			AtStake: fmt.Sprintf("starting would lose the tree as of zxid %#x", skipped[0].Zxid), Remedy: "restore a snapshot from a backup",
+		}
+	case len(skipped) == 0 && len(files.Logs) > 0 && !options.TrustEmptySnapshot:
+		return nil, &DamageError{
+			File: d.SnapshotDir, Offset: noOffset, Problem: "there are logs but no snapshot",
+			AtStake: fmt.Sprintf("starting would lose any writes before zxid %#x", files.Logs[0].Zxid),
+			Remedy:  "check dataDir, restore a snapshot from a backup, or set snapshot.trust.empty=true if the logs hold the whole history",
+		}
+	}
+	restored := &Restored{State: state.New(), Skipped: skipped}
+	return restored, blameSkipped(d.replay(restored, snapshot.Summary{}, files, options), skipped)
+}
+
+// blameSkipped adds why replay had to start so early, since mending that snapshot is a remedy too.
+func blameSkipped(err error, skipped []SkippedSnapshot) error {
+	if err == nil || len(skipped) == 0 {
+		return err
+	}
+	return errors.Wrapf(err, "%s is unusable (%v), and falling back failed", skipped[0].Path, skipped[0].Reason)
+}
+
+// ReadSnapshot loads one snapshot.
+func (d Dir) ReadSnapshot(file File) (*state.State, snapshot.Summary, error) {
+	contents, err := d.Fs.Open(file.Path)
+	if err != nil {
+		return nil, snapshot.Summary{}, errors.WithStack(err)
+	}
+	defer contents.Close() //nolint:errcheck // only read
+	loaded, summary, err := snapshot.Read(contents, file.Compression)
+	if err != nil {
+		return nil, summary, err
+	}
+	loaded.LastZxid = file.Zxid
+	return loaded, summary, nil
+}
+
+// CheckSnapshot reads one snapshot through and tests its seals.
+func (d Dir) CheckSnapshot(file File) (snapshot.Summary, error) {
+	contents, err := d.Fs.Open(file.Path)
+	if err != nil {
+		return snapshot.Summary{}, errors.WithStack(err)
+	}
+	defer contents.Close() //nolint:errcheck // only read
+	return snapshot.Check(contents, file.Compression)
+}

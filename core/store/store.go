@@ -1,0 +1,166 @@
+// Package store keeps a state in a ZooKeeper data directory: it restores,
+// appends, rolls, snapshots and purges, all through an afero.Fs.
+//
+// The directory is always one that ZooKeeper can start on. Restore gives every
+// acknowledged write, or refuses and says why.
+//
+// A Store starts no goroutine. Its methods need exclusive use of the Store and
+// its state, except WriteBatch and Chore.Run, which do the slow work. One of
+// each may run beside each other and beside the rest.
+package store
+
+import (
+	"path/filepath"
+
+	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core/internal/fifo"
+	"github.com/paddock-zk/paddock/core/session"
+	"github.com/paddock-zk/paddock/core/state"
+	"github.com/paddock-zk/paddock/core/txn"
+	"github.com/paddock-zk/paddock/core/txnlog"
+)
+
+// maxBatchBytes bounds how long one sync, and the applying after it, can take.
+const maxBatchBytes = 4 << 20
+
+// A Store is an open data directory.
+type Store struct {
+	options Options
+	dir     Dir
+	unlock  func()
+	state   *state.State
+
+	schedule     schedule
+	batches      fifo.Queue[*Batch] // not yet handed out; only the last can be open
+	spare        []byte
+	pendingBytes int
+
+	// log belongs to WriteBatch. It is nil between a roll and the next batch.
+	log *txnlog.Writer
+
+	snapshot  *snapshotTask
+	purgeOwed bool
+}
+
+// A Batch is transactions that are written and synced together.
+type Batch struct {
+	// Records is for txnlog.Payloads.
+	Records             []byte
+	firstZxid, lastZxid int64
+	then                afterBatch
+}
+
+// State returns the state. The caller applies each batch to it.
+func (s *Store) State() *state.State { return s.state }
+
+// Dir returns where the files are.
+func (s *Store) Dir() Dir { return s.dir }
+
+// Secret returns the key of the session passwords.
+func (s *Store) Secret() *session.Secret { return &s.options.Secret }
+
+// PendingBytes returns the size of the transactions that are appended and not yet applied.
+func (s *Store) PendingBytes() int { return s.pendingBytes }
+
+// Append adds the next transaction to a batch. It refuses one that is too large
+// for ZooKeeper to read back, and returns the payload's size either way.
+func (s *Store) Append(t *txn.Txn) (size int, ok bool) {
+	var batch *Batch
+	if s.batches.Len() > 0 {
+		batch = *s.batches.Back()
+	}
+	opens := batch == nil || batch.then != keepAppending || len(batch.Records) >= maxBatchBytes
+	if opens {
+		batch, s.spare = &Batch{Records: s.spare[:0], firstZxid: t.Zxid}, nil
+	}
+	t.StartsBatch = opens && s.options.ForceSync
+	records, size := txnlog.AppendRecord(batch.Records, t)
+	if size > s.options.MaxPayloadBytes {
+		return size, false
+	}
+	added := len(records) - len(batch.Records)
+	s.pendingBytes += added
+	batch.Records, batch.lastZxid, batch.then = records, t.Zxid, s.schedule.count(added)
+	if opens {
+		s.batches.Push(batch)
+	}
+	return size, true
+}
+
+// HasBatch reports whether NextBatch has something to give.
+func (s *Store) HasBatch() bool { return s.batches.Len() > 0 }
+
+// NextBatch hands out the oldest batch. It must be written, applied and finished before the next.
+func (s *Store) NextBatch() *Batch { return s.batches.Pop() }
+
+// WriteBatch makes a batch durable. After an error the Store can only be closed.
+func (s *Store) WriteBatch(batch *Batch) error {
+	var err error
+	if s.log == nil {
+		err = s.startLog(batch)
+	} else if err = s.log.Append(batch.Records); err == nil && s.options.ForceSync {
+		err = s.log.Sync()
+	}
+	if err == nil && batch.then != keepAppending {
+		err = s.closeLog()
+	}
+	return err
+}
+
+// FinishBatch is called once the state holds exactly the transactions up to the batch's last.
+func (s *Store) FinishBatch(batch *Batch) {
+	s.pendingBytes -= len(batch.Records)
+	s.spare = batch.Records
+	if batch.then == rollAndSnapshot {
+		s.BeginSnapshot()
+	}
+}
+
+// startLog names a log only once its first batch is durable, since ZooKeeper cannot start on a log without a header.
+func (s *Store) startLog(first *Batch) error {
+	temp := filepath.Join(s.dir.LogDir, tempLogName)
+	file, err := createFile(s.dir.Fs, temp, fileMode)
+	if err != nil {
+		return errors.Wrap(err, "cannot create a transaction log")
+	}
+	if s.log, err = txnlog.NewWriter(file, s.options.PreAllocBytes); err != nil {
+		return err
+	}
+	if err := s.log.Append(first.Records); err != nil {
+		return err
+	}
+	if err := s.log.Sync(); err != nil {
+		return err
+	}
+	if err := publish(s.dir.Fs, temp, filepath.Join(s.dir.LogDir, LogName(first.firstZxid))); err != nil {
+		return errors.Wrap(err, "cannot create a transaction log")
+	}
+	return s.dir.writeSideFile(&s.options.Secret, first.lastZxid)
+}
+
+func (s *Store) closeLog() error {
+	log := s.log
+	if s.log = nil; log == nil {
+		return nil
+	}
+	return log.Close()
+}
+
+// Close records how far the log reaches, and releases the directory.
+// Batches and chores that have not been run are dropped.
+func (s *Store) Close() error {
+	defer s.Abandon()
+	if err := s.closeLog(); err != nil {
+		return err
+	}
+	return s.dir.writeSideFile(&s.options.Secret, s.state.LastZxid)
+}
+
+// Abandon releases the directory after a failure, and vouches for nothing in it.
+func (s *Store) Abandon() {
+	_ = s.closeLog() // the failure that led here is the one to report
+	_ = s.dir.Fs.Remove(filepath.Join(s.dir.LogDir, tempLogName))
+	s.abandonSnapshot()
+	s.unlock()
+}

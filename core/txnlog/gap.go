@@ -1,0 +1,73 @@
+package txnlog
+
+import "github.com/paddock-zk/paddock/core/txn"
+
+const (
+	// sectorSize is the smallest unit that a disk writes whole or not at all.
+	sectorSize = 512
+	// leadingZeros is how many zeros every record starts with: its checksum has only 32 bits.
+	leadingZeros = 4
+)
+
+// skipHeader reports a header that is not a log's, and moves to the first record, if any.
+func (r *Reader) skipHeader() *Gap {
+	gap := &Gap{Problem: "an unreadable file header"}
+	gap.End, gap.Resumes = r.search(HeaderSize, r.lastZxid+1)
+	gap.Torn = !gap.Resumes && (gap.End <= HeaderSize || r.hasHole(0, 1))
+	r.offset = max(gap.End, HeaderSize)
+	return gap
+}
+
+func (r *Reader) skipGap(problem string) *Gap {
+	gap := &Gap{Start: r.offset, Problem: problem}
+	gap.End, gap.Resumes = r.search(gap.Start+1, r.lastZxid+1)
+	gap.Torn = r.searchBudget >= 0 && (r.hasHole(gap.Start, gap.End) || !gap.Resumes && !r.isWholeRecord(gap.Start, gap.End))
+	r.offset = gap.End
+	return gap
+}
+
+// search looks from offset for a valid record whose zxid is least or more.
+// Finding none, it returns the end of the file's last byte that is not zero.
+func (r *Reader) search(offset, least int64) (end int64, found bool) {
+	const probeSize = prefixSize + txn.HeaderSize
+	end = min(offset, r.window.size)
+	for r.searchBudget >= 0 {
+		// A record's first byte that is not zero lies in its checksum or, failing that, in its length.
+		nonZero := r.window.skipZeros(end)
+		if nonZero == r.window.size {
+			return end, false
+		}
+		for start := max(end, nonZero-prefixSize+1); start <= nonZero-leadingZeros; start++ {
+			if probe := r.window.at(start, probeSize); len(probe) == probeSize && txn.PeekZxid(probe[prefixSize:]) >= least {
+				if payload, _ := r.recordAt(start); payload != nil {
+					return start, true
+				}
+			}
+		}
+		end = nonZero + 1
+	}
+	return r.window.size, false
+}
+
+// hasHole reports whether some sector of the stretch was never written. Logs are laid over zeros.
+func (r *Reader) hasHole(start, end int64) bool {
+	for offset := start; offset < end; {
+		part := r.window.at(offset, sectorSize-offset%sectorSize)
+		if len(part) > leadingZeros && isZero(part) {
+			return true
+		}
+		offset += int64(len(part))
+	}
+	return false
+}
+
+// isWholeRecord reports whether the stretch was once one complete record: either its length or its checksum still fits.
+func (r *Reader) isWholeRecord(start, end int64) bool {
+	length := end - start - recordOverhead
+	if length < txn.HeaderSize {
+		return false
+	}
+	prefix := r.window.at(start, prefixSize)
+	sum := storedChecksum(prefix)
+	return storedLength(prefix) == length || checksum(r.window.at(start+prefixSize, length)) == sum
+}

@@ -1,0 +1,122 @@
+package txnlog
+
+import (
+	"io"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/afero"
+)
+
+// A preallocator is a file that can reserve disk space. Other files grow by Truncate.
+type preallocator interface{ Preallocate(size int64) error }
+
+// A datasyncer is a file that can sync its contents without its timestamps. Other files use Sync.
+type datasyncer interface{ Datasync() error }
+
+const (
+	// paddingMargin is how near its end a file gets before it grows.
+	paddingMargin = 4096
+
+	// Syncing into reserved but unwritten blocks also syncs the filesystem's own
+	// records, which about doubles the cost of a small batch. So one small batch
+	// in a thousand or so writes zeros ahead for the rest. Large batches gain nothing.
+	smallBatch = 8 << 10
+	zeroStride = 128 << 10
+)
+
+var zeros [zeroStride]byte // never written
+
+// A Writer appends records to one file.
+type Writer struct {
+	file     afero.File
+	growStep int64
+	end      int64 // of the records
+	synced   int64
+	zeroed   int64
+	size     int64
+	failure  error
+}
+
+// NewWriter starts a log in an empty file, which will grow by growStep bytes at a time, or with each write if that is 0.
+func NewWriter(file afero.File, growStep int64) (*Writer, error) {
+	w := &Writer{file: file, growStep: growStep, end: HeaderSize, size: HeaderSize}
+	var header [HeaderSize]byte
+	copy(header[:], magicAndVersion)
+	return w, w.writeAt(header[:], 0)
+}
+
+// Append writes records that AppendRecord made, filling in their checksums.
+func (w *Writer) Append(records []byte) error {
+	end := w.end + int64(len(records))
+	if err := w.reserve(end + paddingMargin); err != nil {
+		return err
+	}
+	fillChecksums(records)
+	if err := w.writeAt(records, w.end); err != nil {
+		return err
+	}
+	w.end = end
+	if _, onDisk := w.file.(preallocator); onDisk && len(records) < smallBatch && end > w.zeroed && end < w.size {
+		w.zeroed = min(end+zeroStride, w.size)
+		return w.writeAt(zeros[:w.zeroed-end], end)
+	}
+	return nil
+}
+
+// Sync makes all appended records durable.
+func (w *Writer) Sync() error {
+	if w.failure != nil {
+		return w.failure
+	}
+	sync := w.file.Sync
+	if file, ok := w.file.(datasyncer); ok {
+		sync = file.Datasync
+	}
+	if err := sync(); err != nil {
+		// The records may stay readable in the cache though they never reach the
+		// disk. Cutting them off keeps a restart from building on them.
+		_ = w.file.Truncate(w.synced)
+		return w.fail(err, "sync")
+	}
+	w.synced = w.end
+	return nil
+}
+
+// Close syncs the records, gives back the space reserved beyond them, and closes the file.
+func (w *Writer) Close() error {
+	if w.synced < w.end {
+		_ = w.Sync() // which records its own failure
+	}
+	if w.failure == nil {
+		_ = w.fail(w.file.Truncate(w.end), "trim")
+	}
+	return w.fail(w.file.Close(), "close")
+}
+
+func (w *Writer) reserve(size int64) error {
+	if size <= w.size || w.growStep == 0 || w.failure != nil {
+		return w.failure
+	}
+	w.size += (size - w.size + w.growStep - 1) / w.growStep * w.growStep
+	grow := w.file.Truncate
+	if file, ok := w.file.(preallocator); ok {
+		grow = file.Preallocate
+	}
+	return w.fail(grow(w.size), "reserve space for")
+}
+
+func (w *Writer) writeAt(b []byte, offset int64) error {
+	n, err := w.file.WriteAt(b, offset)
+	if err == nil && n < len(b) {
+		err = io.ErrShortWrite
+	}
+	return w.fail(err, "write")
+}
+
+// fail records err unless it is nil or not the first, and returns the first failure.
+func (w *Writer) fail(err error, action string) error {
+	if err != nil && w.failure == nil {
+		w.failure = errors.Wrapf(err, "cannot %s the transaction log", action)
+	}
+	return w.failure
+}
