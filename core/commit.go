@@ -1,0 +1,121 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
+	"github.com/paddock-zk/paddock/core/txnlog"
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+// A waiter is a connection to answer once zxid is applied: its oldest write, or its handshake.
+type waiter struct {
+	zxid    int64
+	conn    *conn
+	isWrite bool
+}
+
+// commit applies and answers a batch that is durable.
+func (e *Engine) commit(batch *store.Batch) {
+	for payload := range txnlog.Payloads(batch.Records) {
+		if err := e.apply(payload); err != nil {
+			e.fail(fmt.Errorf("internal error, please report it: %w", err))
+			return
+		}
+	}
+	e.draft.Retire(e.state.LastZxid)
+	e.store.FinishBatch(batch)
+	for range e.runnable.Len() {
+		c := e.runnable.Pop()
+		c.runnable = false
+		e.resume(c)
+	}
+}
+
+// apply works from the bytes that were logged, so that serving and replay cannot differ.
+func (e *Engine) apply(payload []byte) error {
+	t := &e.applied
+	if err := t.Decode(payload); err != nil {
+		return err
+	}
+	stats, misfit := e.state.Apply(t)
+	if misfit != nil {
+		return misfit
+	}
+	if t.HasDigest && t.Digest != e.state.Tree.Digest() {
+		return fmt.Errorf("transaction %#x gave another tree than the one it was prepared for", t.Zxid)
+	}
+	e.remember(t, payload)
+
+	for e.waiters.Len() > 0 && e.waiters.Front().zxid == t.Zxid {
+		w := e.waiters.Pop()
+		switch {
+		case !e.canSend(w.conn):
+			continue
+		case w.isWrite:
+			e.answerWrite(w.conn, t, stats)
+		default:
+			e.answerHandshake(w.conn)
+		}
+		if w.conn.input.Len() > 0 {
+			e.resumeAfterCommit(w.conn)
+		}
+	}
+	if t.Type == wire.OpCloseSession {
+		e.sessions.Remove(t.Session)
+		if c := e.connOfSession[t.Session]; c != nil {
+			e.close(c)
+		}
+	}
+	return nil
+}
+
+// answerWrite answers the connection's oldest request, and the reads that were waiting for it.
+func (e *Engine) answerWrite(c *conn, t *txn.Txn, stats []wire.Stat) {
+	r, withStat := c.dequeue()
+	mark, code := e.beginReply(c, r), wire.OK
+	switch t.Type {
+	case wire.OpError:
+		code = t.Failure()
+	case wire.OpMulti:
+		c.output = appendMultiResults(c.output, t, stats, withStat)
+	case wire.OpCloseSession:
+	default:
+		c.output = appendResult(c.output, t.Type, &t.Changes[0], &stats[0])
+	}
+	e.endReply(c, r, mark, code)
+
+	for c.queue.Len() > 0 && !c.queue.Front().isWrite && e.canSend(c) {
+		r, body := c.dequeue()
+		e.answerRead(c, r, body)
+	}
+}
+
+func appendResult(dst []byte, op wire.Op, change *txn.Change, stat *wire.Stat) []byte {
+	if op.IsCreate() {
+		dst = wire.AppendBuffer(dst, change.Path)
+	}
+	if op == wire.OpCreate || op == wire.OpDelete || op == wire.OpCheck {
+		return dst
+	}
+	return stat.Append(dst)
+}
+
+// appendMultiResults reports a failed multi in its items: OK up to the step that failed, and then the logged codes.
+func appendMultiResults(dst []byte, t *txn.Txn, stats []wire.Stat, withStat []byte) []byte {
+	failed := t.Failure() != wire.OK
+	for i := range t.Changes {
+		change := &t.Changes[i]
+		if failed {
+			dst = wire.AppendMultiError(dst, change.Err)
+			continue
+		}
+		op := change.Type
+		if withStat[i] != 0 {
+			op = wire.OpCreate2
+		}
+		dst = appendResult(wire.MultiHeader{Op: op}.Append(dst), op, change, &stats[i])
+	}
+	return wire.AppendMultiEnd(dst)
+}

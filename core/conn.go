@@ -1,0 +1,222 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/internal/fifo"
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/session"
+	"github.com/paddock-zk/paddock/core/watch"
+)
+
+// A ConnID names a connection. The host chooses it. Calls for an unknown or closed one are ignored.
+type ConnID uint32
+
+// Output is what the host must do for one connection.
+type Output struct {
+	Conn ConnID
+	// Data is to be sent. It is valid only during the call that receives it.
+	Data []byte
+	// Close ends the connection once Data has been sent. The engine has already forgotten it.
+	Close bool
+	// Paused asks the host not to read from the connection, until an Output says otherwise.
+	Paused bool
+}
+
+// A phase only ever moves forward.
+type phase uint8
+
+const (
+	greeting  phase = iota // awaits the handshake or a four-letter word
+	joining                // the handshake's answer awaits a commit
+	serving                // takes requests
+	finishing              // takes no more, and answers those it has taken
+	closed
+)
+
+type conn struct {
+	id       ConnID
+	peer     netip.AddrPort
+	phase    phase
+	openedAt Time
+	identity acl.Identity
+	watcher  watch.Watcher[*conn]
+
+	session     *session.Session
+	hasReadOnly bool // the handshake had the flag, so its answer must too
+
+	input fifo.Queue[byte] // received, and not yet taken
+	// queue holds the requests that are taken and not answered. The first is always a write.
+	queue    fifo.Queue[queued]
+	bodies   fifo.Queue[byte] // theirs, end to end
+	promised int              // the sum of their costs
+	output   []byte           // not yet drained
+	unsent   int              // drained, and not yet reported as sent
+
+	dirty, runnable bool // it is in the Engine's list of that name
+	awaitsDisk      bool
+	paused          bool // as last told to the host
+
+	traffic monitor.Traffic
+	last    monitor.LastReply
+}
+
+func (c *conn) backlog() int { return len(c.output) + c.unsent }
+
+// Connect tells the engine of a new connection.
+func (e *Engine) Connect(id ConnID, peer netip.AddrPort, now Time) {
+	e.setClock(now)
+	e.Disconnect(id)
+	peer = netip.AddrPortFrom(peer.Addr().Unmap(), peer.Port())
+	c := &conn{id: id, peer: peer, openedAt: now, identity: acl.NewIdentity(peer.Addr())}
+	c.watcher.Owner = c
+	e.conns[id] = c
+	e.connsAt[peer.Addr()]++
+	switch s := &e.settings; {
+	case e.failure != nil:
+		e.close(c)
+	case s.MaxConnsPerAddress > 0 && e.connsAt[peer.Addr()] > s.MaxConnsPerAddress:
+		e.refuse(c, "too many connections from one address", "limit", s.MaxConnsPerAddress, "setting", "maxClientCnxns")
+	case s.MaxConns > 0 && len(e.conns) > s.MaxConns:
+		e.refuse(c, "too many connections", "limit", s.MaxConns, "setting", "maxCnxns")
+	}
+}
+
+// Receive gives the engine bytes from a connection, cut anywhere. It keeps no reference to data.
+func (e *Engine) Receive(id ConnID, data []byte, now Time) {
+	e.setClock(now)
+	c := e.conns[id]
+	if c == nil || c.phase >= finishing {
+		return
+	}
+	if c.input.Len() > 0 {
+		c.input.Push(data...)
+		e.resume(c)
+		return
+	}
+	c.input.Push(data[e.takeRequests(c, data):]...)
+	e.updatePause(c)
+}
+
+// Sent tells the engine that n more of a connection's drained bytes have left the host.
+func (e *Engine) Sent(id ConnID, n int, now Time) {
+	e.setClock(now)
+	if c := e.conns[id]; c != nil {
+		c.unsent = max(c.unsent-n, 0)
+		e.resume(c)
+	}
+}
+
+// Disconnect tells the engine that a connection is gone. Its session lives on, and its writes still commit.
+func (e *Engine) Disconnect(id ConnID) {
+	if c := e.conns[id]; c != nil {
+		e.forget(c)
+	}
+}
+
+// Drain calls deliver once for each connection that has news. deliver must not call the engine.
+func (e *Engine) Drain(deliver func(Output)) {
+	for _, c := range e.dirty {
+		if c.dirty = false; e.conns[c.id] != c {
+			continue
+		}
+		deliver(Output{Conn: c.id, Data: c.output, Close: c.phase == closed, Paused: c.paused})
+		c.unsent += len(c.output)
+		if c.output = c.output[:0]; c.phase == closed {
+			e.forget(c)
+		}
+	}
+	clear(e.dirty)
+	e.dirty = e.dirty[:0]
+}
+
+// resume takes the requests that had to wait.
+func (e *Engine) resume(c *conn) {
+	if c.input.Len() > 0 {
+		c.input.Drop(e.takeRequests(c, c.input.Items()))
+		e.updatePause(c)
+	}
+}
+
+// resumeAfterCommit has resume called when the next commit is done.
+func (e *Engine) resumeAfterCommit(c *conn) {
+	if !c.runnable {
+		c.runnable = true
+		e.runnable.Push(c)
+	}
+}
+
+func (e *Engine) updatePause(c *conn) {
+	if paused := c.awaitsDisk || c.input.Len() > maxWaitingInput+e.settings.MaxFrameBytes; paused != c.paused {
+		c.paused = paused
+		e.markDirty(c)
+	}
+}
+
+func (e *Engine) markDirty(c *conn) {
+	if !c.dirty {
+		c.dirty = true
+		e.dirty = append(e.dirty, c)
+	}
+}
+
+// close ends a connection at the next Drain, so it is safe in the middle of anything.
+func (e *Engine) close(c *conn) {
+	c.phase = closed
+	e.markDirty(c)
+}
+
+func (e *Engine) closeAll() {
+	for _, c := range e.sortedConns() {
+		e.close(c)
+	}
+}
+
+// refuse closes a connection and logs why, since its client sees only a lost connection.
+func (e *Engine) refuse(c *conn, reason string, details ...any) {
+	if c.phase == closed {
+		return
+	}
+	e.logger.Warn("closing a connection: "+reason, append(c.logFields(), details...)...)
+	e.close(c)
+}
+
+func (c *conn) logFields() []any {
+	if c.session == nil {
+		return []any{"client", c.peer.String()}
+	}
+	return []any{"client", c.peer.String(), "session", hex(c.session.ID)}
+}
+
+func (e *Engine) forget(c *conn) {
+	c.phase = closed
+	delete(e.conns, c.id)
+	if e.connsAt[c.peer.Addr()]--; e.connsAt[c.peer.Addr()] == 0 {
+		delete(e.connsAt, c.peer.Addr())
+	}
+	if c.session != nil && e.connOfSession[c.session.ID] == c {
+		delete(e.connOfSession, c.session.ID)
+	}
+	e.watches.RemoveAll(&c.watcher)
+}
+
+// shrinkBuffers gives back what a burst made the connection allocate.
+func (c *conn) shrinkBuffers() {
+	c.input.Shrink(idleBufferBytes)
+	c.bodies.Shrink(idleBufferBytes)
+	c.queue.Shrink(idleBufferBytes / 32)
+	if len(c.output) == 0 && cap(c.output) > idleBufferBytes {
+		c.output = nil
+	}
+}
+
+func (e *Engine) sortedConns() []*conn {
+	return slices.SortedFunc(maps.Values(e.conns), func(a, b *conn) int { return cmp.Compare(a.id, b.id) })
+}
+
+func hex(v int64) string { return fmt.Sprintf("%#x", uint64(v)) }

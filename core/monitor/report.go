@@ -1,0 +1,148 @@
+// Package monitor describes a running server, and prints that in the formats of ZooKeeper's four-letter words.
+package monitor
+
+import (
+	"net/netip"
+
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+const (
+	// Release is Paddock's own version.
+	Release = "0.1.0"
+	// Version is the version that clients are told. They choose features by its leading digits.
+	Version = "3.9.4-paddock-" + Release
+	// FullVersion has the date that tools expect after the version.
+	FullVersion = Version + ", built on 2026-12-31 00:00 UTC"
+
+	// DefaultTraceMask is what gtmk reports until stmk changes it.
+	DefaultTraceMask = 306
+)
+
+// Parts chooses the costly parts of a Report.
+type Parts uint8
+
+// The parts.
+const (
+	DirSizes Parts = 1 << iota
+	Connections
+	Watches // implies Connections
+	Sessions
+	Digests
+)
+
+// A Report is a server's state at one moment.
+type Report struct {
+	Mode     string
+	UptimeMs int64
+	Zxid     int64
+	Config   Config
+
+	Traffic      Traffic
+	ReplySizes   Summary
+	Outstanding  int
+	AuthFailures int64
+	TraceMask    int64
+
+	ConnectionCount, SessionCount, WatchCount    int
+	NodeCount, EphemeralCount, CommittedLogCount int
+	DataBytes                                    int64
+
+	SnapshotDirBytes, LogDirBytes int64
+	Connections                   []Connection
+	Sessions                      []Session
+	Digests                       []Digest
+}
+
+// Config is the settings that are safe to show.
+type Config struct {
+	ClientPort, TickMs, MaxConnsPerAddress   int
+	MinSessionTimeoutMs, MaxSessionTimeoutMs int
+	SnapshotDir, LogDir                      string
+}
+
+// Traffic counts frames, and times requests.
+type Traffic struct {
+	Received, Sent int64
+	LatencyMs      Summary
+}
+
+// A Summary sums up a series of values.
+type Summary struct{ Count, Total, Min, Max, Last int64 }
+
+// Add takes in one more value.
+func (s *Summary) Add(v int64) {
+	if s.Count == 0 || v < s.Min {
+		s.Min = v
+	}
+	s.Count, s.Total, s.Max, s.Last = s.Count+1, s.Total+v, max(s.Max, v), v
+}
+
+// Mean returns the average, or 0 for no values.
+func (s Summary) Mean() float64 { return float64(s.Total) / float64(max(s.Count, 1)) }
+
+// A Connection is one client's socket.
+type Connection struct {
+	Peer                        netip.AddrPort
+	Reading                     bool
+	OpenedWallMs, ExpiresWallMs int64
+	SessionID                   int64 // 0 before the handshake
+	TimeoutMs                   int32
+	Queued                      int
+	Traffic                     Traffic
+	Last                        LastReply
+	DataWatches                 []string
+}
+
+// LastReply is the latest reply on a connection.
+type LastReply struct {
+	Op           wire.Op
+	Cxid         int32
+	Zxid, WallMs int64
+}
+
+// A Session is one that is open.
+type Session struct {
+	ID, ExpiresWallMs int64
+	Ephemerals        []string
+}
+
+// A Digest is the tree's digest at one zxid.
+type Digest struct{ Zxid, Digest int64 }
+
+// A Metric is one line of mntr, named without its "zk_".
+type Metric struct {
+	Name  string
+	Value any // a string, an integer or a float64
+}
+
+// Metrics returns the figures that mntr prints, under ZooKeeper's names.
+func (r *Report) Metrics() []Metric {
+	latency, sizes := r.Traffic.LatencyMs, r.ReplySizes
+	if sizes.Count == 0 {
+		sizes = Summary{Min: -1, Max: -1, Last: -1}
+	}
+	return []Metric{
+		{"version", FullVersion},
+		{"server_state", r.Mode},
+		{"avg_latency", latency.Mean()},
+		{"max_latency", latency.Max},
+		{"min_latency", latency.Min},
+		{"packets_received", r.Traffic.Received},
+		{"packets_sent", r.Traffic.Sent},
+		{"num_alive_connections", r.ConnectionCount},
+		{"outstanding_requests", r.Outstanding},
+		{"znode_count", r.NodeCount},
+		{"watch_count", r.WatchCount},
+		{"ephemerals_count", r.EphemeralCount},
+		{"approximate_data_size", r.DataBytes},
+		{"uptime", r.UptimeMs},
+		{"global_sessions", r.SessionCount},
+		{"local_sessions", 0},
+		{"auth_failed_count", r.AuthFailures},
+		{"last_client_response_size", sizes.Last},
+		{"max_client_response_size", sizes.Max},
+		{"min_client_response_size", sizes.Min},
+		{"paddock_committed_log_count", r.CommittedLogCount},
+	}
+}

@@ -1,0 +1,145 @@
+package monitor
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+type word struct {
+	parts Parts
+	print func(*printer, *Report)
+	// byDefault is true of the words that show no path, session id or secret, and change nothing.
+	byDefault bool
+}
+
+var words = map[string]word{
+	"ruok": {print: says("imok"), byDefault: true},
+	"isro": {print: says("rw"), byDefault: true},
+	"srvr": {print: printServer, byDefault: true},
+	"mntr": {print: printMetrics, byDefault: true},
+	"envi": {print: printEnvironment, byDefault: true},
+	"conf": {parts: DirSizes, print: printConfig, byDefault: true},
+	"dirs": {parts: DirSizes, print: printDirs},
+	"stat": {parts: Connections, print: printServer},
+	"cons": {parts: Connections, print: printConnections},
+	"dump": {parts: Connections | Sessions, print: printDump},
+	"wchs": {parts: Watches, print: printWatchSummary},
+	"wchc": {parts: Watches, print: printWatchesBySession},
+	"wchp": {parts: Watches, print: printWatchesByPath},
+	"hash": {parts: Digests, print: printDigests},
+	"gtmk": {print: printTraceMask},
+	"stmk": {print: printTraceMask},
+	"srst": {print: says("Server stats reset.\n")},
+	"crst": {print: says("Connection stats reset.\n")},
+}
+
+// IsWord reports whether name is a four-letter word.
+func IsWord(name string) bool {
+	_, ok := words[name]
+	return ok
+}
+
+// Allows reports whether a whitelist lets a word through. Nil is the default list.
+func Allows(whitelist []string, name string) bool {
+	if whitelist == nil {
+		return words[name].byDefault
+	}
+	return name == "srvr" || slices.Contains(whitelist, name) || slices.Contains(whitelist, "*")
+}
+
+// PartsFor returns what a word needs in its Report.
+func PartsFor(name string) Parts { return words[name].parts }
+
+// AppendAnswer appends a word's output.
+func AppendAnswer(dst []byte, name string, r *Report) []byte {
+	p := printer{dst}
+	words[name].print(&p, r)
+	return p.text
+}
+
+// AppendRefusal appends the output for a word that is not allowed. Health checks match on its wording.
+func AppendRefusal(dst []byte, name string) []byte {
+	return fmt.Appendf(dst, "%s is not executed because it is not in the whitelist.\n", name)
+}
+
+type printer struct{ text []byte }
+
+func (p *printer) line(format string, args ...any) {
+	p.text = append(fmt.Appendf(p.text, format, args...), '\n')
+}
+
+func says(text string) func(*printer, *Report) {
+	return func(p *printer, _ *Report) { p.text = append(p.text, text...) }
+}
+
+func printServer(p *printer, r *Report) {
+	p.line("Zookeeper version: %s", FullVersion)
+	if r.Connections != nil {
+		p.line("Clients:")
+		for i := range r.Connections {
+			p.line("%s)", connectionBrief(&r.Connections[i]))
+		}
+		p.line("")
+	}
+	latency := r.Traffic.LatencyMs
+	p.line("Latency min/avg/max: %d/%s/%d", latency.Min, decimal(latency.Mean()), latency.Max)
+	p.line("Received: %d\nSent: %d", r.Traffic.Received, r.Traffic.Sent)
+	p.line("Connections: %d\nOutstanding: %d", r.ConnectionCount, r.Outstanding)
+	p.line("Zxid: %#x\nMode: %s\nNode count: %d", r.Zxid, r.Mode, r.NodeCount)
+}
+
+func printMetrics(p *printer, r *Report) {
+	for _, metric := range r.Metrics() {
+		if v, ok := metric.Value.(float64); ok {
+			metric.Value = decimal(v)
+		}
+		p.line("zk_%s\t%v", metric.Name, metric.Value)
+	}
+}
+
+func printEnvironment(p *printer, _ *Report) {
+	p.line("Environment:\nzookeeper.version=%s\nos.name=%s\nos.arch=%s", FullVersion, runtime.GOOS, runtime.GOARCH)
+}
+
+func printConfig(p *printer, r *Report) {
+	c := &r.Config
+	p.line("clientPort=%d\nsecureClientPort=-1", c.ClientPort)
+	p.line("dataDir=%s\ndataDirSize=%d", Printable(c.SnapshotDir), r.SnapshotDirBytes)
+	p.line("dataLogDir=%s\ndataLogSize=%d", Printable(c.LogDir), r.LogDirBytes)
+	p.line("tickTime=%d\nmaxClientCnxns=%d", c.TickMs, c.MaxConnsPerAddress)
+	p.line("minSessionTimeout=%d\nmaxSessionTimeout=%d", c.MinSessionTimeoutMs, c.MaxSessionTimeoutMs)
+	p.line("clientPortListenBacklog=-1\nserverId=0")
+}
+
+func printDirs(p *printer, r *Report) {
+	p.line("datadir_size: %d\nlogdir_size: %d", r.SnapshotDirBytes, r.LogDirBytes)
+}
+
+func printDigests(p *printer, r *Report) {
+	for _, d := range r.Digests {
+		p.line("%x: %d", d.Zxid, d.Digest)
+	}
+}
+
+func printTraceMask(p *printer, r *Report) { p.text = strconv.AppendInt(p.text, r.TraceMask, 10) }
+
+// decimal prints up to four places, and at least one.
+func decimal(v float64) string {
+	if v = math.Round(v*1e4) / 1e4; v == math.Trunc(v) {
+		return strconv.FormatFloat(v, 'f', 1, 64)
+	}
+	return strconv.FormatFloat(v, 'f', -1, 64)
+}
+
+// Printable quotes text that could otherwise break a line or steer a terminal.
+func Printable(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		return text
+	}
+	return strconv.QuoteToGraphic(text)
+}

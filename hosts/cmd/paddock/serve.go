@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/fsbackend/disk"
+	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/server"
+)
+
+type serveFlags struct {
+	config    config.Options
+	logLevel  slog.Level
+	logFormat string
+}
+
+func newServeCommand() *cobra.Command {
+	var flags serveFlags
+	command := &cobra.Command{
+		Use:   "serve [zoo.cfg]",
+		Short: "Run a server",
+		Long: `Run a server, until SIGTERM or Ctrl-C.
+
+With no zoo.cfg it listens on 127.0.0.1:2181, keeps its files in ./paddock-data,
+and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
+		Example: `  paddock serve
+  paddock serve /etc/zookeeper/zoo.cfg
+  paddock serve --listen 127.0.0.1:0 --data-dir /tmp/zk -D jute.maxbuffer=4194304`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				flags.config.File = args[0]
+			}
+			return serve(command.Context(), &flags)
+		},
+	}
+	set := command.Flags()
+	set.StringVar(&flags.config.Listen, "listen", "", "serve clients on `host:port`; port 0 picks a free one")
+	set.StringVar(&flags.config.DataDir, "data-dir", "", "keep the files under `directory`")
+	set.StringArrayVarP(&flags.config.Properties, "define", "D", nil, "set `key=value`, as a JVM property does for ZooKeeper")
+	set.TextVar(&flags.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
+	set.StringVar(&flags.logFormat, "log-format", "text", "log as text or json")
+	return command
+}
+
+func serve(ctx context.Context, flags *serveFlags) error {
+	logger, err := newLogger(flags.logFormat, flags.logLevel)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(disk.New(), flags.config)
+	if err != nil {
+		return err
+	}
+	for _, warning := range cfg.Warnings {
+		logger.Warn(warning)
+	}
+	if err := makeAbsolute(&cfg.Engine.DataDir, &cfg.Engine.DataLogDir); err != nil {
+		return err
+	}
+
+	ctx, stopSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stopSignals()
+	context.AfterFunc(ctx, stopSignals) // so that a second signal ends a slow start or stop
+	running, err := server.Start(server.Options{Settings: cfg.Engine, Listen: cfg.Listen, Logger: logger})
+	if err != nil {
+		return err
+	}
+	if report := running.Report(0); report != nil {
+		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", cfg.Engine.DataDir,
+			"zxid", fmt.Sprintf("%#x", report.Zxid), "nodes", report.NodeCount, "sessions", report.SessionCount)
+	}
+	select {
+	case <-ctx.Done():
+	case <-running.Done():
+	}
+	if err := running.Close(); err != nil {
+		return fmt.Errorf("%w; stopped, with every acknowledged write kept: free some space or mend the disk, and start again", err)
+	}
+	logger.Info("stopped")
+	return nil
+}
+
+func newLogger(format string, level slog.Level) (*slog.Logger, error) {
+	options := &slog.HandlerOptions{Level: level}
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(os.Stderr, options)), nil
+	}
+	return nil, fmt.Errorf("--log-format is %q: make it text or json", format)
+}
+
+// makeAbsolute makes logs and errors name files wherever they are read. It leaves an empty path empty.
+func makeAbsolute(paths ...*string) (err error) {
+	for _, path := range paths {
+		if *path != "" && err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+	}
+	return errors.WithStack(err)
+}

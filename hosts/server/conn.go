@@ -1,0 +1,184 @@
+package server
+
+import (
+	"net"
+	"sync"
+	"time"
+
+	"github.com/paddock-zk/paddock/core"
+)
+
+const (
+	// A read buffer doubles each time a read fills it, so that quiet connections stay small.
+	minReadBuffer = 1 << 10
+	maxReadBuffer = 128 << 10
+
+	// reportSentBytes is how much may be sent before the engine must hear of it. Less rides along with the next read.
+	reportSentBytes = core.OutputWindow / 8
+
+	// lingerTime is how long a closing connection has to take its last bytes.
+	lingerTime = time.Second
+)
+
+// outboxes holds the buffers of connections that have nothing to send.
+var outboxes = sync.Pool{New: func() any { return new([]byte) }}
+
+// A conn moves bytes between one socket and the engine. Writing never holds up
+// reading, or anyone else: what the socket does not take at once goes to a goroutine of its own.
+type conn struct {
+	server   *Server
+	id       core.ConnID
+	socket   net.Conn
+	writeNow func([]byte) int // writes as much as fits without blocking
+
+	mu         sync.Mutex
+	changed    sync.Cond // on mu
+	outbox     *[]byte   // nil if there is nothing to send
+	writing    bool      // someone is in flush
+	unreported int       // bytes sent that the engine has not heard of
+	paused     bool
+	closing    bool // nothing more will be posted
+	finished   bool // nothing more will be written
+}
+
+func newConn(server *Server, socket net.Conn) *conn {
+	c := &conn{server: server, socket: socket, writeNow: nonBlockingWriter(socket)}
+	c.changed.L = &c.mu
+	return c
+}
+
+// serve reads until the connection ends.
+func (c *conn) serve() {
+	engine, buf := c.server.engine, make([]byte, minReadBuffer)
+	for {
+		n, err := c.socket.Read(buf)
+		if n > 0 {
+			sent := c.takeUnreported()
+			c.server.drive(func(now core.Time) {
+				if sent > 0 {
+					engine.Sent(c.id, sent, now)
+				}
+				engine.Receive(c.id, buf[:n], now)
+			})
+		}
+		if err != nil {
+			break
+		}
+		if n == len(buf) && n < maxReadBuffer {
+			buf = make([]byte, 2*n)
+		}
+		c.await(func() bool { return !c.paused || c.closing })
+	}
+	c.server.drive(func(core.Time) {
+		engine.Disconnect(c.id)
+		delete(c.server.conns, c.id)
+	})
+	// A client may have closed only its own half, as nc does after a four-letter word.
+	c.post(core.Output{Close: true})
+	c.flush()
+	c.await(func() bool { return c.finished })
+	_ = c.socket.Close() // all that could be sent has been
+}
+
+func (c *conn) await(condition func() bool) {
+	c.mu.Lock()
+	for !condition() {
+		c.changed.Wait()
+	}
+	c.mu.Unlock()
+}
+
+func (c *conn) takeUnreported() (n int) {
+	c.mu.Lock()
+	n, c.unreported = c.unreported, 0
+	c.mu.Unlock()
+	return n
+}
+
+// post takes an Output from the engine. flush must follow.
+func (c *conn) post(output core.Output) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing {
+		return
+	}
+	if len(output.Data) > 0 {
+		if c.outbox == nil {
+			c.outbox = outboxes.Get().(*[]byte)
+		}
+		*c.outbox = append(*c.outbox, output.Data...)
+	}
+	if output.Close {
+		_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if it is closed already
+	}
+	if output.Close || output.Paused != c.paused {
+		c.closing, c.paused = output.Close, output.Paused
+		c.changed.Broadcast()
+	}
+}
+
+// flush sends what was posted, without blocking.
+func (c *conn) flush() {
+	c.mu.Lock()
+	if c.writing || c.finished {
+		c.mu.Unlock()
+		return
+	}
+	box := c.outbox
+	c.writing, c.outbox = true, nil
+	c.mu.Unlock()
+
+	if box != nil {
+		if written := c.writeNow(*box); written < len(*box) {
+			go c.keepWriting(box, written)
+			return
+		}
+	}
+	if next, report := c.advance(box); next != nil || report {
+		go c.keepWriting(next, 0)
+	}
+}
+
+// keepWriting writes the rest of box, and whatever is posted meanwhile.
+func (c *conn) keepWriting(box *[]byte, written int) {
+	for report := box == nil; box != nil || report; box, report = c.advance(box) {
+		if report {
+			c.server.drive(func(now core.Time) { c.server.engine.Sent(c.id, c.takeUnreported(), now) })
+		}
+		if box == nil {
+			continue
+		}
+		if _, err := c.socket.Write((*box)[written:]); err != nil {
+			_ = c.socket.Close() // which ends serve
+			c.post(core.Output{Close: true})
+		}
+		written = 0
+	}
+}
+
+// advance retires a box that has been sent, and returns what the writer must do next.
+// If that is nothing, the caller is no longer the writer.
+func (c *conn) advance(sent *[]byte) (next *[]byte, report bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if sent != nil {
+		c.unreported += len(*sent)
+		*sent = (*sent)[:0]
+		outboxes.Put(sent)
+	}
+	next, c.outbox, report = c.outbox, nil, c.unreported >= reportSentBytes
+	if c.writing = next != nil || report; !c.writing && c.closing {
+		c.finished = true
+		c.changed.Broadcast()
+		c.hangUp()
+	}
+	return next, report
+}
+
+// hangUp closes only our half where it can. Closing both with input unread
+// would reset the connection, and the client could lose the last reply.
+func (c *conn) hangUp() {
+	if half, ok := c.socket.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		_ = c.socket.Close()
+	}
+}
