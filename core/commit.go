@@ -95,6 +95,7 @@ func (e *Engine) answerWrite(c *conn, t *txn.Txn, stats []wire.Stat) {
 func appendResult(dst []byte, op wire.Op, change *txn.Change, stat *wire.Stat) []byte {
 	if op.IsCreate() {
 		dst = wire.AppendBuffer(dst, change.Path)
+		stat.DataLength = int32(len(change.Data)) // as sent: a new quota stats node has already been recounted
 	}
 	if op == wire.OpCreate || op == wire.OpDelete || op == wire.OpCheck {
 		return dst

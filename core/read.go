@@ -48,10 +48,10 @@ func (e *Engine) read(c *conn, r *wire.Request) wire.Code {
 	case r.Op == wire.OpGetEphemerals:
 		e.getEphemerals(c, r.Path)
 		return wire.OK
-	case r.Path == nil:
-		return wire.MarshallingError
 	case r.Op == wire.OpAddWatch || r.Op == wire.OpCheckWatches || r.Op == wire.OpRemoveWatches:
 		return e.manageWatch(c, r)
+	case r.Path == nil:
+		return wire.MarshallingError
 	case r.Op == wire.OpExists && bytes.IndexByte(r.Path, 0) >= 0:
 		return wire.BadArguments
 	}

@@ -61,7 +61,7 @@ func (e *Engine) manageWatch(c *conn, r *wire.Request) wire.Code {
 	if r.Kind < wire.WatcherChildren || r.Kind > wire.WatcherRecursive {
 		return wire.MarshallingError
 	}
-	if !e.watches.Has(&c.watcher, r.Path, watcherModes[r.Kind]) {
+	if r.Path == nil || !e.watches.Has(&c.watcher, r.Path, watcherModes[r.Kind]) {
 		return wire.NoWatcher
 	}
 	if r.Op == wire.OpRemoveWatches {
