@@ -41,6 +41,9 @@ func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing,
 	r := &replayer{dir: d, options: options, Restored: restored, digests: newDigestCheck(restored, summary, options.SkipDigests)}
 	logs := files.LogsFrom(restored.State.LastZxid + 1)
 	for i, log := range logs {
+		if r.arrived() {
+			break
+		}
 		r.newestLogZxid = logs[len(logs)-1].Zxid
 		if err := r.replayLog(log, logs[i+1:]); err != nil {
 			return err
@@ -54,6 +57,11 @@ func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing,
 		}
 	}
 	return r.digests.conclude()
+}
+
+// arrived reports whether replay has reached the zxid at which it was told to stop.
+func (r *replayer) arrived() bool {
+	return r.options.until != nil && r.State.LastZxid >= *r.options.until
 }
 
 func (r *replayer) replayLog(log File, later []File) error {
@@ -77,6 +85,9 @@ func (r *replayer) replayLog(log File, later []File) error {
 
 func (r *replayer) replayRecords(c *logCursor, later []File) (tornEnd int64, err error) {
 	for {
+		if r.arrived() {
+			return 0, nil
+		}
 		record, err := c.reader.Next()
 		if gap, isGap := err.(*txnlog.Gap); isGap { //nolint:errorlint // never wrapped, and this is the hot loop
 			if record, err = c.reader.Next(); !r.isBeforeSnapshot(c, gap, record) {

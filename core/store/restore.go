@@ -12,6 +12,8 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
+var errUnknownACLs = errors.New("it cites ACLs that neither it nor the logs after it define")
+
 // RestoreOptions tunes Restore.
 type RestoreOptions struct {
 	// TrustEmptySnapshot replays logs that have no snapshot onto an empty tree.
@@ -20,6 +22,9 @@ type RestoreOptions struct {
 	SkipDigests bool
 	// Listener, if set, hears of each transaction replayed. Its arguments are valid only during the call.
 	Listener func(t *txn.Txn, payload []byte)
+
+	// until, if set, ends replay at that zxid. RestoreAt sets it.
+	until *int64
 }
 
 // Restored is a state that holds every acknowledged write, and how it was reached.
@@ -106,15 +111,14 @@ func (d Dir) restoreNewest(files Listing, options RestoreOptions) (*Restored, er
 			if loaded.Tree.ACLs().Users(acl.UnknownRef) == 0 {
 				return restored, nil
 			}
-			err = errors.New("it cites ACLs that neither it nor the logs after it define")
+			err = errUnknownACLs
 		}
 		skipped = append(skipped, SkippedSnapshot{file, err})
 	}
 
 	// Logs that begin at the first zxid of all need no snapshot, if one is known to have existed.
-	fromTheStart := len(files.Logs) > 0 && files.Logs[0].Zxid == 1
 	switch {
-	case len(skipped) > 0 && !fromTheStart:
+	case len(skipped) > 0 && !files.logsFromTheStart():
 		return nil, &DamageError{
 			File: skipped[0].Path, Offset: noOffset, Problem: fmt.Sprintf("unusable (%v), and there is no good snapshot before it", skipped[0].Reason),
 			AtStake: fmt.Sprintf("starting would lose the tree as of zxid %#x", skipped[0].Zxid), Remedy: "restore a snapshot from a backup",
@@ -129,6 +133,8 @@ func (d Dir) restoreNewest(files Listing, options RestoreOptions) (*Restored, er
 	restored := &Restored{State: state.New(), Skipped: skipped}
 	return restored, blameSkipped(d.replay(restored, snapshot.Summary{}, files, options), skipped)
 }
+
+func (l Listing) logsFromTheStart() bool { return len(l.Logs) > 0 && l.Logs[0].Zxid == 1 }
 
 // blameSkipped adds why replay had to start so early, since mending that snapshot is a remedy too.
 func blameSkipped(err error, skipped []SkippedSnapshot) error {
