@@ -47,7 +47,7 @@ func (p *Policy) Authenticate(who *Identity, scheme string, credentials []byte) 
 	if scheme != schemeDigest || p.DigestHash == 0 || credentials == nil {
 		return scheme == schemeIP // which every connection has from the start
 	}
-	text := strings.ToValidUTF8(string(credentials), "\uFFFD")
+	text := javaText(credentials)
 	hash := p.DigestHash.New()
 	hash.Write([]byte(text))
 	user, _, _ := strings.Cut(text, ":")
@@ -89,7 +89,7 @@ func (p *Policy) Resolve(requested []byte, who *Identity, maxSize int) ([]byte, 
 	d := wire.NewDecoder(requested)
 	for range d.Count(wire.MinACLSize) {
 		perms, scheme, id := wire.Perm(d.Int32()), d.Text(), d.Buffer()
-		entry := wire.ACL{Perms: perms, Scheme: scheme, ID: strings.ToValidUTF8(string(id), "\uFFFD")}
+		entry := wire.ACL{Perms: perms, Scheme: scheme, ID: javaText(id)}
 		if id == nil && (scheme == schemeWorld || scheme == schemeIP || (scheme == schemeDigest && p.DigestHash != 0)) {
 			return nil, wire.MarshallingError
 		}
