@@ -2,19 +2,10 @@ package store
 
 import (
 	"fmt"
-	"math"
-	"slices"
-	"unicode/utf8"
 
 	"github.com/paddock-zk/paddock/core/snapshot"
-	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/txn"
-	"github.com/paddock-zk/paddock/core/wire"
-	"github.com/paddock-zk/paddock/core/zpath"
 )
-
-// rootAliasReach is more transactions than ZooKeeper has pending at once.
-const rootAliasReach = 5000
 
 // A digestCheck compares the replayed tree with the digests in the files.
 //
@@ -22,26 +13,32 @@ const rootAliasReach = 5000
 // replay is still inside a fuzzy snapshot. And ZooKeeper logs a prediction, which
 // in a few known cases is wrong, and stays wrong until nothing is pending.
 type digestCheck struct {
+	dir      Dir
 	restored *Restored
 	summary  snapshot.Summary
 	off      bool
+	quirks   quirkWatch
+	charsets charsetSkew
 
-	agreed  bool // the last comparison matched
-	settled bool // a transaction's digest has matched, so the fuzzy part is over
-	excused bool // the present run of mismatches began with a known quirk
+	lastZxid  int64  // of the last record seen
+	predicted uint64 // the last digest seen in a log
+	offBy     uint64 // the last digest compared, less the tree's
+	agreedAt  int64  // the last zxid at which they matched
+	// epochEnd is the last zxid before a change of epoch that no match has vouched for yet.
+	epochEnd int64
+
+	settled bool // the fuzzy part is over
+	excused bool // the present run of mismatches comes from a known quirk
 	// open is the first of a run of mismatches that a later match would clear.
-	open       *DamageError
-	lastStored uint64
-	// rootWrittenAt is the count of transactions replayed at the last setData or setACL of the root.
-	rootWrittenAt int
+	open *DamageError
 }
 
-func newDigestCheck(restored *Restored, summary snapshot.Summary, off bool) digestCheck {
-	c := digestCheck{restored: restored, summary: summary, off: off, agreed: true, rootWrittenAt: -rootAliasReach}
-	t := restored.State.Tree
-	if !off && summary.DigestZxid > 0 && summary.DigestZxid == restored.Snapshot.Zxid && summary.Digest != t.Digest() && !c.mayHaveLostOrphans() {
-		c.agreed, c.lastStored = false, summary.Digest
-		c.open = mismatch(restored.Snapshot.Path, noOffset, summary.DigestZxid)
+func newDigestCheck(dir Dir, restored *Restored, summary snapshot.Summary, off bool) digestCheck {
+	tree := restored.State.Tree
+	c := digestCheck{dir: dir, restored: restored, summary: summary, off: off, charsets: charsetSkew{tree: tree}, predicted: summary.Digest}
+	if !off && summary.DigestZxid > 0 && summary.DigestZxid == restored.Snapshot.Zxid &&
+		!c.charsets.explains(summary.Digest-tree.Digest()) && !c.mayHaveLostOrphans() {
+		c.open = c.mismatch(restored.Snapshot.Path, noOffset, summary.DigestZxid)
 	}
 	return c
 }
@@ -57,30 +54,55 @@ func (c *digestCheck) mayHaveLostOrphans() bool {
 	return false
 }
 
+// observe hears of a transaction, even one from before the snapshot: a wrong prediction can outlast that.
+func (c *digestCheck) observe(t *txn.Txn) {
+	if c.off {
+		return
+	}
+	if last := max(c.lastZxid, c.restored.Snapshot.Zxid); txn.Epoch(t.Zxid) > txn.Epoch(last) {
+		// A new leader has nothing pending. Its first digest is the only proof that no log of the old epoch is missing.
+		c.excused, c.settled, c.epochEnd = false, last >= c.summary.Reach, last
+	}
+	c.lastZxid = t.Zxid
+	c.quirks.observe(t)
+	if t.HasDigest {
+		c.predicted = t.Digest
+	}
+	// A snapshot's digest is no prediction.
+	if t.Zxid == c.summary.DigestZxid && c.predicted != c.summary.Digest && c.quirks.seen {
+		c.excuse(c.restored.Snapshot.Path, t.Zxid)
+	}
+}
+
 func (c *digestCheck) afterTxn(t *txn.Txn, log *logCursor, offset int64) error {
+	c.observe(t)
+	c.charsets.update(t)
 	if c.off || !t.HasDigest {
 		return nil
 	}
-	if slices.ContainsFunc(t.Changes, writesRoot) {
-		c.rootWrittenAt = c.restored.Replayed
-	}
-	agreedBefore := c.agreed
-	c.agreed, c.lastStored = t.Digest == c.restored.State.Tree.Digest(), t.Digest
+	tree, offBefore := c.restored.State.Tree, c.offBy
+	c.offBy = t.Digest - tree.Digest()
 	switch {
-	case c.agreed:
-		c.settled, c.excused, c.open = true, false, nil
+	case c.offBy == 0 || (!log.marked && c.charsets.explains(c.offBy)):
+		c.settled, c.excused, c.open, c.agreedAt, c.epochEnd = true, false, nil, t.Zxid, 0
 	case log.marked:
-		return mismatch(log.Path, offset, t.Zxid)
+		return c.mismatch(log.Path, offset, t.Zxid)
 	case c.excused:
-	case agreedBefore && t.Zxid >= c.summary.Reach && c.isQuirk(t):
-		c.excused = true
-		c.restored.note("%s: the digest at zxid %#x is one that ZooKeeper is known to get wrong", log.Path, t.Zxid)
+	case c.offBy != offBefore && t.Zxid >= c.summary.Reach && c.quirks.explains(t, tree, offBefore):
+		c.excuse(log.Path, t.Zxid)
 	case c.settled:
-		return mismatch(log.Path, offset, t.Zxid)
-	case c.open == nil:
-		c.open = mismatch(log.Path, offset, t.Zxid)
+		return c.mismatch(log.Path, offset, t.Zxid)
+	case c.open == nil && t.Zxid+1 >= c.summary.Reach:
+		c.open = c.mismatch(log.Path, offset, t.Zxid)
 	}
 	return nil
+}
+
+func (c *digestCheck) excuse(path string, zxid int64) {
+	if !c.excused {
+		c.restored.note("%s: the digest at zxid %#x is one that ZooKeeper is known to get wrong", path, zxid)
+	}
+	c.excused, c.open = true, nil
 }
 
 // conclude refuses a mismatch that nothing has cleared or explained.
@@ -88,68 +110,21 @@ func (c *digestCheck) conclude() error {
 	if c.open == nil {
 		return nil
 	}
-	if c.hashedInAnotherCharset() {
-		c.restored.note("the stored digests hash paths in the locale of the JVM that wrote them, not in UTF-8")
-		return nil
-	}
 	return c.open
 }
 
-func (c *digestCheck) isQuirk(t *txn.Txn) bool {
-	// ZooKeeper tracks pending changes to "/" apart from those to the parent of "/x".
-	nearRootWrite := c.restored.Replayed-c.rootWrittenAt < rootAliasReach
-	paths := slices.Clone(t.Ephemerals)
-	for i := range t.Changes {
-		if t.Changes[i].Type.IsCreate() && c.isCreateQuirk(t, &t.Changes[i]) {
-			return true
-		}
-		paths = append(paths, t.Changes[i].Path)
-	}
-	return slices.ContainsFunc(paths, func(path []byte) bool {
-		parent, _, ok := zpath.Split(path)
-		// A path is hashed in the JVM's locale, which only ASCII is sure to survive.
-		return (ok && len(parent) == 0 && nearRootWrite) || utf8.RuneCount(path) != len(path)
-	})
-}
-
-// isCreateQuirk covers a parent whose counter has overflowed, and a request whose flags
-// disagree with its opcode: the flags decide the predicted owner, the opcode the real one.
-func (c *digestCheck) isCreateQuirk(t *txn.Txn, create *txn.Change) bool {
-	if create.Version == math.MinInt32 {
-		return true
-	}
-	replayed := c.restored.State.Tree
-	n, exists := replayed.Lookup(create.Path)
-	return exists && slices.ContainsFunc([]tree.Owner{0, tree.Container, tree.Owner(t.Session)}, func(owner tree.Owner) bool {
-		withOwner := func(path []byte, _ tree.Owner) ([]byte, tree.Owner) { return path, owner }
-		return replayed.DigestIf(slices.Values([]tree.Node{n}), withOwner) == t.Digest
-	})
-}
-
-// hashedInAnotherCharset tries ASCII and Latin-1, in which Java writes "?" for what they lack.
-func (c *digestCheck) hashedInAnotherCharset() bool {
-	replayed := c.restored.State.Tree
-	return slices.ContainsFunc([]rune{0x7f, 0xff}, func(highest rune) bool {
-		return c.lastStored == replayed.DigestIf(replayed.Root().Subtree(), func(path []byte, owner tree.Owner) (narrow []byte, _ tree.Owner) {
-			for _, r := range string(path) {
-				if r > highest {
-					r = '?'
-				}
-				narrow = append(narrow, byte(r))
-			}
-			return narrow, owner
-		})
-	})
-}
-
-func writesRoot(c txn.Change) bool {
-	return (c.Type == wire.OpSetData || c.Type == wire.OpSetACL) && string(c.Path) == zpath.Root
-}
-
-func mismatch(path string, offset, zxid int64) *DamageError {
-	return &DamageError{
+func (c *digestCheck) mismatch(path string, offset, zxid int64) *DamageError {
+	damage := &DamageError{
 		File: path, Offset: offset, Problem: fmt.Sprintf("the tree differs from the digest stored for zxid %#x", zxid),
-		AtStake: "a write up to that zxid is missing or altered",
-		Remedy:  "restore the directory from a backup, or run `paddock repair` on it to see the choices",
+		AtStake: fmt.Sprintf("a write after zxid %#x, up to %#x, is missing or altered", c.agreedAt, zxid),
 	}
+	first := "restore the directory from a backup"
+	if c.epochEnd != 0 {
+		damage.AtStake = fmt.Sprintf("the epoch before may not have ended at zxid %#x, and starting would lose the rest of it", c.epochEnd)
+		first = fmt.Sprintf("restore the missing log, such as %s, from a backup", LogName(c.epochEnd+1))
+	} else if c.agreedAt == 0 && len(c.charsets.byPath) > 0 {
+		first += ", set digest.enabled=false if ZooKeeper ran with a charset other than UTF-8, ASCII and Latin-1"
+	}
+	damage.Remedy = c.dir.remedy(first)
+	return damage
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/pkg/errors"
 
@@ -24,6 +25,8 @@ type replayer struct {
 	lastPayload []byte
 	// newestLogZxid is where the newest log starts: all before it was once acknowledged.
 	newestLogZxid int64
+	// landmarks are zxids that snapshots show to have existed. An epoch may end anywhere, but not before one of its own.
+	landmarks []int64
 }
 
 // A logCursor is the progress through one log.
@@ -38,8 +41,12 @@ type logCursor struct {
 }
 
 func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing, options RestoreOptions) error {
-	r := &replayer{dir: d, options: options, Restored: restored, digests: newDigestCheck(restored, summary, options.SkipDigests)}
-	logs := files.LogsFrom(restored.State.LastZxid + 1)
+	r := &replayer{dir: d, options: options, Restored: restored, digests: newDigestCheck(d, restored, summary, options.SkipDigests)}
+	r.landmarks = append(r.landmarks, summary.Reach)
+	for _, skipped := range restored.Skipped {
+		r.landmarks = append(r.landmarks, skipped.Zxid)
+	}
+	logs := d.logsAfter(restored.State.LastZxid, files)
 	for i, log := range logs {
 		if r.arrived() {
 			break
@@ -62,6 +69,28 @@ func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing,
 // arrived reports whether replay has reached the zxid at which it was told to stop.
 func (r *replayer) arrived() bool {
 	return r.options.until != nil && r.State.LastZxid >= *r.options.until
+}
+
+// logsAfter returns the logs to replay over the snapshot of that zxid. ZooKeeper can start
+// a log by repeating the last zxid of the one before, so its word for where one starts is not enough.
+func (d Dir) logsAfter(zxid int64, files Listing) []File {
+	logs := files.LogsFrom(zxid + 1)
+	if len(logs) > 0 && logs[0].Zxid == zxid+1 && !d.isMarked(logs[0]) {
+		return files.LogsFrom(zxid)
+	}
+	return logs
+}
+
+// isMarked leaves any trouble with the file for replay to report.
+func (d Dir) isMarked(log File) bool {
+	file, err := d.Fs.Open(log.Path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // only read
+	var first txn.Txn
+	record, err := txnlog.NewReader(file, log.Size, log.Zxid).Next()
+	return err == nil && first.Decode(record.Payload) == nil && first.StartsBatch
 }
 
 func (r *replayer) replayLog(log File, later []File) error {
@@ -90,13 +119,16 @@ func (r *replayer) replayRecords(c *logCursor, later []File) (tornEnd int64, err
 		}
 		record, err := c.reader.Next()
 		if gap, isGap := err.(*txnlog.Gap); isGap { //nolint:errorlint // never wrapped, and this is the hot loop
-			if record, err = c.reader.Next(); !r.isBeforeSnapshot(c, gap, record) {
+			if record, err = c.reader.Next(); !r.isHarmless(c, gap, record) {
 				return r.judgeGap(c, gap, record, err, later)
 			}
-			r.note("%s: %v, among transactions that the snapshot already holds", c.Path, gap)
+			r.note("%s: %v, which costs no transaction after the snapshot", c.Path, gap)
+			if !gap.Resumes {
+				tornEnd = gap.End
+			}
 		}
 		if err == io.EOF {
-			return 0, nil
+			return tornEnd, nil
 		} else if err != nil {
 			return 0, errors.Wrap(err, "cannot read a log")
 		}
@@ -107,21 +139,30 @@ func (r *replayer) replayRecords(c *logCursor, later []File) (tornEnd int64, err
 	}
 }
 
-// isBeforeSnapshot reports whether a gap costs nothing, given the record after it. The gap must
-// account for a zxid of its own; otherwise that record could be a znode's data inside a torn one.
-func (r *replayer) isBeforeSnapshot(c *logCursor, gap *txnlog.Gap, next txnlog.Record) bool {
-	return gap.Start > 0 && next.Payload != nil && next.Zxid() > c.lastZxid+1 && next.Zxid() <= r.Snapshot.Zxid+1
+// isHarmless reports whether a gap provably hides nothing that the snapshot lacks. It takes the record after the gap, if any.
+func (r *replayer) isHarmless(c *logCursor, gap *txnlog.Gap, next txnlog.Record) bool {
+	switch {
+	case gap.OneRecord && c.lastZxid < r.Snapshot.Zxid:
+		return true
+	case next.Payload == nil:
+		return false
+	case gap.End == txnlog.HeaderSize:
+		return true
+	}
+	// The gap must account for a zxid of its own; otherwise the next record could be a znode's data inside a torn one.
+	return next.Zxid() > c.lastZxid+1 && next.Zxid() <= r.Snapshot.Zxid+1
 }
 
 func (r *replayer) replayRecord(c *logCursor, record txnlog.Record) error {
 	t, needed := &r.txn, record.Zxid() > r.Snapshot.Zxid
-	if !needed && c.keep > 0 {
-		return nil // the first is decoded all the same, for its mark
+	if !needed && c.marked {
+		return nil
 	}
 	if err := t.Decode(record.Payload); err != nil && needed {
 		return r.damage(c.File, record.Offset, err.Error(), record.Zxid())
 	}
 	if c.marked = c.marked || t.StartsBatch; !needed {
+		r.digests.observe(t)
 		return nil
 	}
 	if t.Zxid <= r.State.LastZxid {
@@ -160,7 +201,9 @@ func (r *replayer) judgeRepeat(c *logCursor, record txnlog.Record) error {
 
 func (r *replayer) checkFollows(log File, offset, zxid int64) error {
 	last := r.State.LastZxid
-	if zxid <= last || txn.Follows(last, zxid) {
+	// The number with which an epoch opens is no transaction's.
+	isSkipped := func(landmark int64) bool { return last < landmark && landmark < zxid && uint32(landmark) != 0 }
+	if zxid <= last+1 || (txn.Follows(last, zxid) && !slices.ContainsFunc(r.landmarks, isSkipped)) {
 		return nil
 	}
 	return &DamageError{

@@ -1,12 +1,19 @@
 package txnlog
 
-import "github.com/paddock-zk/paddock/core/txn"
+import (
+	"encoding/binary"
+	"hash/adler32"
+
+	"github.com/paddock-zk/paddock/core/txn"
+)
 
 const (
 	// sectorSize is the smallest unit that a disk writes whole or not at all.
 	sectorSize = 512
 	// leadingZeros is how many zeros every record starts with: its checksum has only 32 bits.
 	leadingZeros = 4
+	// zxidOffset is where a payload has its zxid.
+	zxidOffset = 12
 )
 
 // skipHeader reports a header that is not a log's, and moves to the first record, if any.
@@ -21,7 +28,8 @@ func (r *Reader) skipHeader() *Gap {
 func (r *Reader) skipGap(problem string) *Gap {
 	gap := &Gap{Start: r.offset, Problem: problem}
 	gap.End, gap.Resumes = r.search(gap.Start+1, r.lastZxid+1)
-	gap.Torn = r.searchBudget >= 0 && (r.hasHole(gap.Start, gap.End) || !gap.Resumes && !r.isWholeRecord(gap.Start, gap.End))
+	gap.Torn = r.searchBudget >= 0 && (r.hasHole(gap.Start, gap.End) || !gap.Resumes && r.isCutShort(gap.Start, gap.End))
+	gap.OneRecord = r.isRecordOf(r.lastZxid+1, gap.Start, gap.End)
 	r.offset = gap.End
 	return gap
 }
@@ -61,13 +69,36 @@ func (r *Reader) hasHole(start, end int64) bool {
 	return false
 }
 
-// isWholeRecord reports whether the stretch was once one complete record: either its length or its checksum still fits.
-func (r *Reader) isWholeRecord(start, end int64) bool {
+// isCutShort reports whether the stretch could be the start of a record, or is too short to have held one.
+func (r *Reader) isCutShort(start, end int64) bool {
+	length := end - start - recordOverhead
+	if length < txn.HeaderSize {
+		return true
+	}
+	head := r.window.at(start, prefixSize+txn.HeaderSize)
+	// If only the length is wrong, the checksum still fits.
+	return isZero(head[:leadingZeros]) && storedLength(head) > length && !r.checksumFits(txn.PeekZxid(head[prefixSize:]), start, end)
+}
+
+// isRecordOf reports whether the stretch is exactly the record of that zxid. One of two signs
+// survives damage to any one field: the length with the zxid, or the checksum once the zxid is put right.
+func (r *Reader) isRecordOf(zxid, start, end int64) bool {
 	length := end - start - recordOverhead
 	if length < txn.HeaderSize {
 		return false
 	}
-	prefix := r.window.at(start, prefixSize)
-	sum := storedChecksum(prefix)
-	return storedLength(prefix) == length || checksum(r.window.at(start+prefixSize, length)) == sum
+	head := r.window.at(start, prefixSize+txn.HeaderSize)
+	return (storedLength(head) == length && txn.PeekZxid(head[prefixSize:]) == zxid) || r.checksumFits(zxid, start, end)
+}
+
+// checksumFits takes the stretch for one record with that zxid, and tests its checksum.
+func (r *Reader) checksumFits(zxid, start, end int64) bool {
+	head, sum := r.window.at(start, prefixSize+zxidOffset), adler32.New()
+	stored := storedChecksum(head)
+	sum.Write(head[prefixSize:])
+	sum.Write(binary.BigEndian.AppendUint64(nil, uint64(zxid)))
+	for offset := start + prefixSize + zxidOffset + 8; offset < end-1; offset += windowSize {
+		sum.Write(r.window.at(offset, min(windowSize, end-1-offset)))
+	}
+	return uint64(sum.Sum32()) == stored
 }

@@ -25,6 +25,8 @@ type Gap struct {
 	// Torn is true if an interrupted write could have left these bytes.
 	// False proves damage. True does not rule it out.
 	Torn bool
+	// OneRecord is true if the stretch is known to be the record of the next zxid, and no more.
+	OneRecord bool
 }
 
 func (g *Gap) Error() string { return fmt.Sprintf("%s at offset %d", g.Problem, g.Start) }
