@@ -2,6 +2,7 @@
 PKGS ?= ./...
 GOTESTFLAGS ?=
 
+# The race detector needs cgo: make test CGO_ENABLED=1 GOTESTFLAGS=-race
 export CGO_ENABLED := 0
 
 # Installed on first use with micromamba. To use a copy of your own: make lint GOLANGCI_LINT=$(which golangci-lint)
@@ -13,17 +14,21 @@ GOLANGCI_LINT ?= $(LINT_PREFIX)/bin/golangci-lint
 PADDOCK_SHARED ?= $(wildcard $(abspath ../shared))
 PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zookeeper-classpath))
 
-.PHONY: build test compare lint cross
+.PHONY: build wasm test compare lint cross
 
-# bin/paddock.
-build:
+# bin/paddock and bin/paddock.wasm.
+build: wasm
 	go build -o bin/paddock ./hosts/cmd/paddock
+
+wasm:
+	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -trimpath -buildvcs=false -ldflags='-s -w' -o bin/paddock.wasm ./wasm/guest
 
 # Every test that needs only Go. Some build the binary, which Go's cache of results cannot see.
 test:
 	go test -count=1 $(GOTESTFLAGS) $(PKGS)
 
 # The tests against Apache ZooKeeper and its clients. They mostly wait, so more run at once than there are cores.
+# ARGS takes the tests' own flags, such as -seed.
 compare:
 	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
 		go test -tags compare -count=1 -parallel=4 $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)

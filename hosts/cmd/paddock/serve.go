@@ -20,6 +20,7 @@ import (
 
 type serveFlags struct {
 	config    config.Options
+	engine    engineFlags
 	logLevel  slog.Level
 	logFormat string
 }
@@ -50,12 +51,16 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 	set.StringArrayVarP(&flags.config.Properties, "define", "D", nil, "set `key=value`, as a JVM property does for ZooKeeper")
 	set.TextVar(&flags.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
 	set.StringVar(&flags.logFormat, "log-format", "text", "log as text or json")
+	flags.engine.register(set)
 	return command
 }
 
 func serve(ctx context.Context, flags *serveFlags) error {
 	logger, err := newLogger(flags.logFormat, flags.logLevel)
 	if err != nil {
+		return err
+	}
+	if err := flags.engine.check(flags.config); err != nil {
 		return err
 	}
 	cfg, err := config.Load(disk.New(), flags.config)
@@ -69,15 +74,22 @@ func serve(ctx context.Context, flags *serveFlags) error {
 		return err
 	}
 
+	options := server.Options{Settings: cfg.Engine, Listen: cfg.Listen, Logger: logger}
+	release, err := flags.engine.apply(&options)
+	if err != nil {
+		return err
+	}
+	defer release()
+
 	ctx, stopSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stopSignals()
 	context.AfterFunc(ctx, stopSignals) // so that a second signal ends a slow start or stop
-	running, err := server.Start(server.Options{Settings: cfg.Engine, Listen: cfg.Listen, Logger: logger})
+	running, err := server.Start(options)
 	if err != nil {
 		return err
 	}
 	if report := running.Report(0); report != nil {
-		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", cfg.Engine.DataDir,
+		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", options.Settings.DataDir,
 			"zxid", fmt.Sprintf("%#x", report.Zxid), "nodes", report.NodeCount, "sessions", report.SessionCount)
 	}
 	select {
@@ -85,7 +97,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	case <-running.Done():
 	}
 	if err := running.Close(); err != nil {
-		return fmt.Errorf("%w; stopped, with every acknowledged write kept: free some space or mend the disk, and start again", err)
+		return flags.engine.explainStop(err)
 	}
 	logger.Info("stopped")
 	return nil
