@@ -13,5 +13,6 @@ func TestScenarios(t *testing.T) {
 	settings.TickMs = scenario.TickMs
 	settings.MaxSessionTimeoutMs = scenario.MaxTimeoutMs
 	settings.ReapIntervalMs = scenario.ReapIntervalMs
+	settings.HandshakeTimeoutMs = scenario.HandshakeTimeoutMs
 	scenario.Run(t, serve(t, mem.New(), settings))
 }

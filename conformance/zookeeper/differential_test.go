@@ -17,7 +17,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of TestRandomRequests")
-	steps     = flag.Int("steps", 12_000, "the steps that TestRandomRequests runs for each seed")
+	steps     = flag.Int("steps", 20_000, "the steps that TestRandomRequests runs for each seed")
 )
 
 const stepsShown = 12

@@ -16,6 +16,7 @@ func TestScenarios(t *testing.T) {
 		"extendedTypesEnabled=true",
 		fmt.Sprint("tickTime=", scenario.TickMs),
 		fmt.Sprint("maxSessionTimeout=", scenario.MaxTimeoutMs),
+		fmt.Sprint("nio.sessionlessCnxnTimeout=", scenario.HandshakeTimeoutMs),
 		fmt.Sprint("znode.container.checkIntervalMs=", scenario.ReapIntervalMs)))
 	t.Run("ZooKeeper", func(t *testing.T) { scenario.Run(t, reference.Addr) })
 	t.Run("Paddock", func(t *testing.T) { scenario.Run(t, paddock.Addr) })

@@ -16,6 +16,8 @@ const (
 	TickMs         = 100
 	MaxTimeoutMs   = 600_000
 	ReapIntervalMs = 100
+	// HandshakeTimeoutMs is longer than a client waits, so that a timeout cannot pass for a refusal.
+	HandshakeTimeoutMs = 600_000
 
 	minTimeoutMs  = 2 * TickMs
 	maxFrameBytes = 0xfffff

@@ -19,8 +19,12 @@ const (
 // request returns one that is answered in turn and leaves the connection open.
 func (g *Generator) request(state *clientState) proto.Request {
 	switch n := g.random.IntN(100); {
-	case n < 32:
+	case n < 29:
 		return g.write()
+	case n < 31:
+		return g.create(limitedRoot + "/" + g.name())
+	case n < 32: // lest a random ACL shut most clients out for good
+		return proto.Request{Op: wire.OpSetACL, Path: pick(g, "/", limitedRoot), ACL: proto.Anyone(wire.PermAll), Version: wire.AnyVersion}
 	case n < 37:
 		return proto.Request{Op: wire.OpSetACL, Path: g.path(), ACL: g.acl(), Version: pick(g, int32(-1), -1, -1, 0, 1, 2)}
 	case n < 48:
@@ -50,14 +54,14 @@ func (g *Generator) sometimesCut(request proto.Request) proto.Request {
 func (g *Generator) write() proto.Request {
 	switch n := g.random.IntN(100); {
 	case n < 45:
-		return g.create()
+		return g.create(g.newPath())
 	case n < 75:
 		return g.versioned(proto.Request{Op: wire.OpDelete, Path: g.path()})
 	}
 	return g.versioned(proto.Request{Op: wire.OpSetData, Path: g.path(), Data: g.data()})
 }
 
-func (g *Generator) create() proto.Request {
+func (g *Generator) create(target string) proto.Request {
 	mode := wire.ModePersistent
 	if g.chance(55) {
 		mode = wire.CreateMode(g.random.IntN(int(wire.ModeTTLSequential) + 1))
@@ -65,7 +69,7 @@ func (g *Generator) create() proto.Request {
 	if g.chance(2) {
 		mode = pick(g, wire.CreateMode(-1), 7, 100)
 	}
-	request := proto.Create(g.newPath(), g.data(), mode)
+	request := proto.Create(target, g.data(), mode)
 	if request.Op == wire.OpCreate2 && g.chance(50) {
 		request.Op = wire.OpCreate
 	}
