@@ -75,22 +75,10 @@ func (r *replayer) arrived() bool {
 // a log by repeating the last zxid of the one before, so its word for where one starts is not enough.
 func (d Dir) logsAfter(zxid int64, files Listing) []File {
 	logs := files.LogsFrom(zxid + 1)
-	if len(logs) > 0 && logs[0].Zxid == zxid+1 && !d.isMarked(logs[0]) {
+	if len(logs) > 0 && logs[0].Zxid == zxid+1 && !d.isPaddocks(logs[0]) {
 		return files.LogsFrom(zxid)
 	}
 	return logs
-}
-
-// isMarked leaves any trouble with the file for replay to report.
-func (d Dir) isMarked(log File) bool {
-	file, err := d.Fs.Open(log.Path)
-	if err != nil {
-		return false
-	}
-	defer file.Close() //nolint:errcheck // only read
-	var first txn.Txn
-	record, err := txnlog.NewReader(file, log.Size, log.Zxid).Next()
-	return err == nil && first.Decode(record.Payload) == nil && first.StartsBatch
 }
 
 func (r *replayer) replayLog(log File, later []File) error {
