@@ -54,8 +54,8 @@ func (d Dir) loadOrigin(files Listing, file File) (*origin, error) {
 		return nil, err
 	}
 	o := &origin{&Restored{State: loaded, Snapshot: file}, summary, max(file.Zxid, summary.Reach)}
-	// The digest section is written last, so its zxid bounds the rest. Zxid 0 is written before serving.
-	if summary.DigestZxid == 0 && o.exactFrom > 0 {
+	// The digest section is written last, so its zxid bounds the rest, unless it is absent or stale.
+	if summary.DigestZxid < o.exactFrom {
 		o.exactFrom = max(o.exactFrom, d.finishedBy(files, file))
 	}
 	return o, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/hosts/internal/offline"
 )
 
 func main() { os.Exit(run()) }
@@ -24,9 +25,12 @@ func run() (exitCode int) {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newBenchCommand())
+	root.AddCommand(offline.Commands()...)
 	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "paddock:", err)
-		return 1
+		if err.Error() != "" { // else the command's output has said it
+			fmt.Fprintln(os.Stderr, "paddock:", err)
+		}
+		return offline.ExitCode(err)
 	}
 	return 0
 }

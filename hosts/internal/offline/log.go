@@ -1,0 +1,129 @@
+package offline
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock-zk/paddock/core/inspect"
+)
+
+type logFlags struct {
+	commonFlags
+	filter   inspect.Filter
+	from, to momentFlag
+}
+
+func newLogCommand() *cobra.Command {
+	var flags logFlags
+	command := &cobra.Command{
+		Use:   "log DIR",
+		Short: "List transactions: who changed a node, and when",
+		Long: `List transactions, oldest first: zxid, time in UTC, session, and what changed.
+
+Each step of a multi, and each node that the end of a session deleted, has a
+line of its own, so --path and --type find those too. With --json there is one
+object for each transaction, with its data in full.
+` + readOnlyHelp + momentHelp + `
+
+Reads on past damage, and then exits with 3.`,
+		Example: `  paddock log /var/lib/zookeeper --path /app/leader --type delete
+  paddock log /var/lib/zookeeper --session 0x1000a3f52c70004 --from "2h ago"`,
+		Args: directories(1),
+		RunE: runner(func(out *output, args []string) error { return listLog(out, &flags, args[0]) }),
+	}
+	flags.register(command)
+	set := command.Flags()
+	set.Var((*pathFlag)(&flags.filter.Path), "path", "only changes to this node and those below it")
+	set.BoolVar(&flags.filter.Exact, "exact", false, "leave out the nodes below --path")
+	set.Var((*sessionsFlag)(&flags.filter.Sessions), "session", "only these sessions; 0 is the server itself")
+	set.StringSliceVar(&flags.filter.Types, "type", nil, "only these `types`, such as create, delete, setData, setACL, multi, closeSession or error")
+	set.Var(&flags.from, "from", "only from this moment on")
+	set.Var(&flags.to, "to", "only up to this moment")
+	return command
+}
+
+func listLog(out *output, flags *logFlags, path string) error {
+	if flags.filter.Exact && flags.filter.Path == "" {
+		return errors.New("--exact needs --path")
+	}
+	_, view, err := flags.open(out, path)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	flags.filter.From, flags.filter.To = flags.from.Moment, flags.to.Moment
+	var outcome error
+	found := false
+	err = view.History(flags.filter, func(e *inspect.Entry) error {
+		if found = true; flags.json {
+			return out.json(e)
+		}
+		printEntry(out, "", e)
+		return nil
+	}, func(gap inspect.Gap) {
+		out.note("cannot read %s", gapText(gap))
+		outcome = &exitError{code: exitFound}
+	})
+	if err != nil {
+		return err
+	}
+	if !found && !flags.json {
+		out.note("no transaction in the logs that are kept matches")
+	}
+	return outcome
+}
+
+// printEntry repeats the start of the line for each change, so that any line can be searched for alone.
+func printEntry(out *output, indent string, e *inspect.Entry) {
+	who := "server"
+	if e.Session != 0 {
+		who = sessionText(e.Session)
+	}
+	start := fmt.Sprintf("%s%#x  %s  %s  ", indent, e.Zxid, timeText(e.Time), who)
+	switch {
+	case e.Type == "error":
+		out.line("%srefused with %s", start, e.Error)
+	case e.Error != "":
+		start += fmt.Sprintf("%s, refused with %s", e.Type, e.Error)
+		for _, c := range e.Changes {
+			out.line("%s: did not %s %s", start, c.Type, printable(c.Path))
+		}
+		if len(e.Changes) == 0 {
+			out.line("%s", start)
+		}
+	case e.Type == "createSession":
+		out.line("%screateSession  timeout=%v", start, time.Duration(e.TimeoutMs)*time.Millisecond)
+	case len(e.Changes) == 0 && !e.Incomplete:
+		out.line("%s%s", start, e.Type)
+	default:
+		if e.Type == "multi" || e.Type == "closeSession" {
+			start += e.Type + ": "
+		}
+		for i := range e.Changes {
+			out.line("%s%s", start, changeText(&e.Changes[i]))
+		}
+		if e.Incomplete {
+			out.line("%smay have deleted ephemeral nodes that are older than the logs", start)
+		}
+	}
+}
+
+func changeText(c *inspect.Change) string {
+	text := c.Type + " " + printable(c.Path)
+	if c.Data != nil {
+		text += "  " + dataText(*c.Data)
+	}
+	switch {
+	case strings.HasPrefix(c.Type, "create"):
+		text += traitsText(c.Lifetime, 0, c.ACL)
+	case c.Type == "setACL":
+		text += "  acl=" + aclText(c.ACL)
+	case c.Version != nil:
+		text += fmt.Sprintf("  version=%d", *c.Version)
+	}
+	return text
+}

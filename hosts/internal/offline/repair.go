@@ -1,0 +1,241 @@
+package offline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/core/store"
+)
+
+// lostShown is how many of the lost transactions a plan lists.
+const lostShown = 20
+
+type repairFlags struct {
+	resumeFlags
+	apply, inexact bool
+}
+
+// A repairReport is the plan, and what came of it.
+type repairReport struct {
+	// Outcome is "unneeded", "planned", "interrupted" or "repaired".
+	Outcome string `json:"outcome"`
+	Refusal string `json:"refusal,omitempty"`
+	*inspect.Salvage
+	Resumes   int64    `json:"resumes,omitempty"`
+	Originals []string `json:"originals,omitempty"`
+}
+
+func newRepairCommand() *cobra.Command {
+	var flags repairFlags
+	command := &cobra.Command{
+		Use:   "repair DIR",
+		Short: "Make a refused directory start again, after showing what that loses",
+		Long: `Show what a directory that the server refuses would lose by going back to the
+last moment that can be rebuilt exactly. With --apply, do it.
+
+A repair writes one new snapshot, and moves every log and snapshot into
+version-2/paddock.originals.<zxid>. It deletes nothing. If it is interrupted,
+run it again. Zxids carry on from a later epoch, so clients that have seen the
+lost writes can connect.
+` + dirHelp + ` Stop the server first.
+
+Exits with 0 once a server would start, and until then with 2.`,
+		Example: "  paddock repair /var/lib/zookeeper\n  paddock repair /var/lib/zookeeper --apply",
+		Args:    directories(1),
+		RunE:    runner(func(out *output, args []string) error { return repair(out, &flags, args[0]) }),
+	}
+	flags.register(command)
+	command.Flags().BoolVar(&flags.apply, "apply", false, "make the repair, rather than only show it")
+	command.Flags().BoolVar(&flags.inexact, "inexact", false, "keep more, even if the tree is then not one that ever existed")
+	return command
+}
+
+// A repairer is one run of the command.
+type repairer struct {
+	*repairFlags
+	from source
+	// out is for the report, and text for its wording, which --json silences.
+	out, text *output
+	report    repairReport
+}
+
+func repair(out *output, flags *repairFlags, path string) error {
+	from, err := flags.locate(path)
+	if err != nil {
+		return err
+	}
+	files, err := from.dir.List()
+	if err != nil {
+		return err
+	}
+	// Taking the lock creates its file, which neither a plan nor a mistyped DIR should.
+	if from.dir.HasLockFile() || flags.apply && len(files.Logs)+len(files.Snapshots) > 0 {
+		unlock, err := from.dir.Lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if files, err = from.dir.List(); err != nil {
+			return err
+		}
+	}
+	r := &repairer{repairFlags: flags, from: from, out: out, text: out}
+	if flags.json {
+		r.text = newOutput(io.Discard, io.Discard)
+	}
+	if rewind, found := from.dir.UnfinishedRepair(files); found {
+		err = r.finish(rewind)
+	} else {
+		err = r.begin()
+	}
+	if err == nil && flags.json {
+		err = out.json(r.report)
+	}
+	if err == nil && (r.report.Outcome == "planned" || r.report.Outcome == "interrupted") {
+		return &exitError{code: exitRefused}
+	}
+	return err
+}
+
+func (r *repairer) finish(rewind store.Rewind) error {
+	r.report.Outcome = "interrupted"
+	r.text.line("A repair that kept history up to zxid %#x was interrupted. Finishing it loses nothing more.", rewind.Kept)
+	if !r.apply {
+		r.text.line("\nNothing has been changed. To finish it:\n  %s --apply", r.commandLine())
+		return nil
+	}
+	return r.conclude(rewind.Resumed, r.from.dir.FinishRepair(rewind.Resumed))
+}
+
+func (r *repairer) begin() error {
+	view, err := r.from.open(r.out)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	current, err := view.StateAt(inspect.Moment{})
+	if err == nil {
+		r.report.Outcome = "unneeded"
+		r.text.line("There is nothing to repair. A server starts at %s.", summaryText(inspect.Summarise(current)))
+		return nil
+	}
+	var damage *store.DamageError
+	if !errors.As(err, &damage) {
+		return err
+	}
+	r.report.Outcome, r.report.Refusal = "planned", err.Error()
+	if r.report.Salvage, err = view.Salvage(r.inexact); err != nil {
+		return err
+	}
+	if err := r.printPlan(view, damage); err != nil || !r.apply {
+		return err
+	}
+	resumption, err := r.resumption(r.from, view, r.report.State)
+	if err != nil {
+		return err
+	}
+	view.Close() // Windows does not move a file that is open
+	// The plan is the only record of what is lost, so it must be out first.
+	if err := r.out.close(); err != nil {
+		return err
+	}
+	r.out.progress.say("writing the snapshot")
+	return r.conclude(resumption.Zxid, r.from.dir.Repair(resumption))
+}
+
+func (r *repairer) conclude(zxid int64, err error) error {
+	if err != nil {
+		return fmt.Errorf("%w; no original is lost: mend the cause, and run the repair again", err)
+	}
+	r.report.Outcome, r.report.Resumes, r.report.Originals = "repaired", zxid, r.from.dir.Originals(zxid)
+	r.text.line("\nRepaired. Start the server; its zxids carry on from %#x.", zxid)
+	r.text.line("The originals are in %s.", printable(strings.Join(r.report.Originals, " and ")))
+	return nil
+}
+
+func (r *repairer) commandLine() string {
+	line := "paddock repair " + r.from.argument
+	if r.inexact {
+		line += " --inexact"
+	}
+	if r.endSessions {
+		line += " --end-sessions"
+	}
+	return line
+}
+
+func (r *repairer) printPlan(view *inspect.View, damage *store.DamageError) error {
+	plan, out := r.report.Salvage, r.text
+	out.line("A server does not start:\n  %s\n", printable(damage.Fault()))
+	switch {
+	case !plan.Exact:
+		out.line("A repair keeps a tree near %s. It may be one that never existed.", summaryText(plan.Keeps))
+	case plan.Keeps.Zxid == 0:
+		out.line("A repair keeps NOTHING: no later tree than the empty one can be rebuilt exactly.")
+	default:
+		out.line("A repair keeps the tree as it was at %s.", summaryText(plan.Keeps))
+	}
+	if err := r.printLoss(view); err != nil {
+		return err
+	}
+	if damage.File == r.from.dir.StatePath() {
+		out.line("Sessions that Paddock opened will expire, since the key of their passwords is lost.")
+	}
+	if plan.Further != nil {
+		out.line("\nWith --inexact it would keep a tree near %s,\nwhich may be one that never existed.", summaryText(*plan.Further))
+	}
+	if view.IsMember() {
+		out.line("\nThis directory has an ensemble's epoch files. If the other members are sound, do not repair it:\n" +
+			"move its version-2 away, and they will refill it with nothing lost.")
+	}
+	if !r.apply {
+		out.line("\nNothing has been changed. To repair, keeping the originals:\n  %s --apply", r.commandLine())
+	}
+	return nil
+}
+
+var errEnough = errors.New("enough")
+
+func (r *repairer) printLoss(view *inspect.View) error {
+	kept, loss, out := r.report.Keeps.Zxid, &r.report.Loses, r.text
+	if loss.Transactions == 0 && len(loss.Gaps) == 0 {
+		out.line("It loses no transaction that the files hold or tell of.")
+		return nil
+	}
+	if loss.Through == kept {
+		out.line("It loses whatever came after that.")
+	} else {
+		out.line("It loses all that came after that, up to zxid %#x at least.", loss.Through)
+	}
+	if len(loss.Gaps) > 0 {
+		out.line("\nLost, and not readable:")
+	}
+	for _, gap := range loss.Gaps {
+		out.line("  %s", gapText(gap))
+	}
+	if loss.Transactions == 0 {
+		return nil
+	}
+	out.line("\nLost, but readable: %s (%s), from %s to %s:",
+		count(loss.Transactions, "transaction"), count(loss.Writes, "write"), timeText(loss.FirstTime), timeText(loss.LastTime))
+	shown := 0
+	err := view.History(inspect.Filter{From: inspect.AtZxid(kept + 1)}, func(e *inspect.Entry) error {
+		if shown++; shown > lostShown {
+			return errEnough
+		}
+		printEntry(out, "  ", e)
+		return nil
+	}, func(inspect.Gap) {})
+	if !errors.Is(err, errEnough) {
+		return err
+	}
+	if out.line("  and %d more", loss.Transactions-lostShown); !r.apply {
+		out.line("To list them all: paddock log %s --from %#x", r.from.argument, kept+1)
+	}
+	return nil
+}
