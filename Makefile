@@ -31,7 +31,7 @@ test:
 # ARGS takes the tests' own flags, such as -seed.
 compare:
 	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
-		go test -tags compare -count=1 -parallel=4 $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
+		go test -tags compare -count=1 -parallel=4 -timeout=20m $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(PKGS)
