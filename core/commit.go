@@ -13,24 +13,20 @@ import (
 type waiter struct {
 	zxid    int64
 	conn    *conn
-	isWrite bool
+	verdict verdict
+	size    int // of the write
 }
 
 // commit applies and answers a batch that is durable.
 func (e *Engine) commit(batch *store.Batch) {
 	for payload := range txnlog.Payloads(batch.Records) {
 		if err := e.apply(payload); err != nil {
-			e.fail(fmt.Errorf("internal error, please report it: %w", err))
+			e.Fail(fmt.Errorf("internal error, please report it: %w", err))
 			return
 		}
 	}
-	e.draft.Retire(e.state.LastZxid)
 	e.store.FinishBatch(batch)
-	for range e.runnable.Len() {
-		c := e.runnable.Pop()
-		c.runnable = false
-		e.resume(c)
-	}
+	e.FinishApplying()
 }
 
 // apply works from the bytes that were logged, so that serving and replay cannot differ.
@@ -47,16 +43,22 @@ func (e *Engine) apply(payload []byte) error {
 		return fmt.Errorf("transaction %#x gave another tree than the one it was prepared for", t.Zxid)
 	}
 	e.remember(t, payload)
+	if e.role.prepares() {
+		e.preparedBytes -= len(t.Unmarked(payload))
+	} else if t.Type == wire.OpCreateSession {
+		e.sessions.Add(t.Session, t.Changes[0].TimeoutMs, e.now.ElapsedMs)
+	}
 
 	for e.waiters.Len() > 0 && e.waiters.Front().zxid == t.Zxid {
 		w := e.waiters.Pop()
+		e.waitingBytes -= w.size
 		switch {
 		case !e.canSend(w.conn):
 			continue
-		case w.isWrite:
+		case w.verdict == written:
 			e.answerWrite(w.conn, t, stats)
 		default:
-			e.answerHandshake(w.conn)
+			e.answerHandshake(w.conn, w.verdict)
 		}
 		if w.conn.input.Len() > 0 {
 			e.resumeAfterCommit(w.conn)
@@ -64,6 +66,7 @@ func (e *Engine) apply(payload []byte) error {
 	}
 	if t.Type == wire.OpCloseSession {
 		e.sessions.Remove(t.Session)
+		delete(e.followers.owners, t.Session)
 		if c := e.connOfSession[t.Session]; c != nil {
 			e.close(c)
 		}
@@ -73,15 +76,19 @@ func (e *Engine) apply(payload []byte) error {
 
 // answerWrite answers the connection's oldest request, and the reads that were waiting for it.
 func (e *Engine) answerWrite(c *conn, t *txn.Txn, stats []wire.Stat) {
-	r, withStat := c.dequeue()
+	r, forReply := c.dequeue()
 	mark, code := e.beginReply(c, r), wire.OK
-	switch t.Type {
-	case wire.OpError:
+	switch {
+	case r.op == wire.OpSync:
+		d := wire.NewDecoder(forReply)
+		c.output = wire.AppendBuffer(c.output, d.Buffer())
+	case t.Type == wire.OpError:
 		code = t.Failure()
-	case wire.OpMulti:
-		c.output = appendMultiResults(c.output, t, stats, withStat)
-	case wire.OpCloseSession:
-	default:
+	case t.Type == wire.OpMulti:
+		c.output = appendMultiResults(c.output, t, stats, forReply)
+	case t.Type == wire.OpReconfig:
+		c.output = stats[0].Append(wire.AppendBuffer(c.output, t.Changes[0].Data))
+	case t.Type != wire.OpCloseSession:
 		c.output = appendResult(c.output, t.Type, &t.Changes[0], &stats[0])
 	}
 	e.endReply(c, r, mark, code)

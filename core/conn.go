@@ -41,14 +41,19 @@ const (
 
 type conn struct {
 	id       ConnID
+	serial   int64 // unlike id, never used again
 	peer     netip.AddrPort
 	phase    phase
 	openedAt Time
 	identity acl.Identity
 	watcher  watch.Watcher[*conn]
 
-	session     *session.Session
-	hasReadOnly bool // the handshake had the flag, so its answer must too
+	sessionID         int64            // the one asked for
+	session           *session.Session // set once the handshake is answered
+	timeoutMs         int32
+	lastZxidSeen      int64
+	identityForwarded bool // the leader has the identity as it is
+	hasReadOnly       bool // the handshake had the flag, so its answer must too
 
 	input fifo.Queue[byte] // received, and not yet taken
 	// queue holds the requests that are taken and not answered. The first is always a write.
@@ -73,7 +78,8 @@ func (e *Engine) Connect(id ConnID, peer netip.AddrPort, now Time) {
 	e.setClock(now)
 	e.Disconnect(id)
 	peer = netip.AddrPortFrom(peer.Addr().Unmap(), peer.Port())
-	c := &conn{id: id, peer: peer, openedAt: now, identity: acl.NewIdentity(peer.Addr())}
+	e.lastSerial++
+	c := &conn{id: id, serial: e.lastSerial, peer: peer, openedAt: now, identity: acl.NewIdentity(peer.Addr())}
 	c.watcher.Owner = c
 	e.conns[id] = c
 	e.connsAt[peer.Addr()]++
@@ -151,6 +157,16 @@ func (e *Engine) resumeAfterCommit(c *conn) {
 	}
 }
 
+// resumeWaiting lets all that waits for a commit, or for a role, try again.
+func (e *Engine) resumeWaiting() {
+	e.serveBacklog()
+	for range e.runnable.Len() {
+		c := e.runnable.Pop()
+		c.runnable = false
+		e.resume(c)
+	}
+}
+
 func (e *Engine) updatePause(c *conn) {
 	if paused := c.awaitsDisk || c.input.Len() > maxWaitingInput+e.settings.MaxFrameBytes; paused != c.paused {
 		c.paused = paused
@@ -199,8 +215,8 @@ func (e *Engine) forget(c *conn) {
 	if e.connsAt[c.peer.Addr()]--; e.connsAt[c.peer.Addr()] == 0 {
 		delete(e.connsAt, c.peer.Addr())
 	}
-	if c.session != nil && e.connOfSession[c.session.ID] == c {
-		delete(e.connOfSession, c.session.ID)
+	if e.connOfSession[c.sessionID] == c {
+		delete(e.connOfSession, c.sessionID)
 	}
 	e.watches.RemoveAll(&c.watcher)
 }

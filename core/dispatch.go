@@ -55,8 +55,7 @@ func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
 // takeFrame reports false if the frame has to wait. Whatever ends the wait also resumes the connection.
 func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	if c.phase == greeting {
-		e.handshake(c, frame)
-		return true
+		return e.takeHandshake(c, frame)
 	}
 	if c.backlog()+c.promised >= OutputWindow {
 		return false
@@ -64,15 +63,16 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	d := wire.NewDecoder(frame)
 	r := request{xid: d.Int32(), op: wire.Op(d.Int32()), arrivedMs: e.now.ElapsedMs}
 	body := d.Rest()
-	switch kindOf(r.op) {
+	switch e.kindOf(r.op) {
 	case readOp:
 		e.takeRead(c, r, body)
 	case writeOp:
-		if c.awaitsDisk = e.store.PendingBytes() >= maxPendingTxnBytes; c.awaitsDisk {
+		if e.role == ReadOnly {
+			e.answerReadOnly(c, r)
+		} else if c.awaitsDisk = e.waitingBytes >= maxWaitingWriteBytes || !e.canPrepare(); c.awaitsDisk {
 			e.resumeAfterCommit(c)
 			return false
-		}
-		if !e.takeWrite(c, r, body) {
+		} else if !e.takeWrite(c, r, frame) {
 			e.takeRead(c, r, nil) // which answers MarshallingError, in its turn
 		}
 	default:
@@ -97,10 +97,15 @@ const (
 	writeOp
 )
 
-func kindOf(op wire.Op) opKind {
+func (e *Engine) kindOf(op wire.Op) opKind {
 	switch op {
+	case wire.OpSync:
+		if e.ensemble != nil {
+			return writeOp // only a commit proves that the leader is still the leader
+		}
+		return readOp
 	case wire.OpGetData, wire.OpExists, wire.OpGetChildren, wire.OpGetChildren2, wire.OpGetACL,
-		wire.OpMultiRead, wire.OpGetEphemerals, wire.OpGetAllChildrenNumber, wire.OpWhoAmI, wire.OpPing, wire.OpSync,
+		wire.OpMultiRead, wire.OpGetEphemerals, wire.OpGetAllChildrenNumber, wire.OpWhoAmI, wire.OpPing,
 		wire.OpSetWatches, wire.OpSetWatches2, wire.OpAddWatch, wire.OpCheckWatches, wire.OpRemoveWatches:
 		return readOp
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete,
@@ -143,6 +148,7 @@ func (e *Engine) answerControl(c *conn, r request, body []byte) {
 	switch r.op {
 	case wire.OpAuth:
 		auth := d.Auth()
+		c.identityForwarded = false
 		if d.Failed() {
 			e.refuse(c, "the auth request is malformed")
 			return

@@ -53,9 +53,11 @@ type Options struct {
 	Entropy [32]byte
 	// Logger may be nil.
 	Logger *slog.Logger
+	// Member is nil for a standalone server.
+	Member *MemberOptions
 }
 
-// An Engine is one standalone ZooKeeper server, without its I/O.
+// An Engine is one ZooKeeper server, without its I/O.
 type Engine struct {
 	settings Settings
 	logger   *slog.Logger
@@ -71,15 +73,25 @@ type Engine struct {
 	watches   *watch.Manager[*conn]
 
 	// The write path.
-	draft        *tree.Draft
-	lastPrepared int64
-	waiters      fifo.Queue[waiter] // in zxid order
-	jobs         [laneCount]*job
+	draft         *tree.Draft
+	lastPrepared  int64
+	preparedBytes int                // of the transactions not yet applied
+	waiters       fifo.Queue[waiter] // in zxid order
+	waitingBytes  int                // of the writes not yet answered
+	jobs          [laneCount]*job
+
+	role       Role
+	serverID   uint8
+	ensemble   Ensemble // nil when standalone
+	writesHeld bool
+	forwarder  forwarder
+	followers  followers
 
 	conns         map[ConnID]*conn
 	connsAt       map[netip.Addr]int
 	connOfSession map[int64]*conn
 	nextSessionID int64
+	lastSerial    int64
 	dirty         []*conn           // have something for Drain
 	runnable      fifo.Queue[*conn] // stopped reading requests until a commit
 
@@ -89,6 +101,7 @@ type Engine struct {
 	// Scratch, so that a request allocates nothing.
 	prepared, applied txn.Txn
 	items             []wire.Request
+	payload           []byte
 }
 
 // Open restores the data directory. The clock starts with the first call that
@@ -102,7 +115,7 @@ func Open(options Options) (*Engine, error) {
 		settings:      settings,
 		logger:        options.Logger,
 		committed:     state.NewCommittedLog(settings.CommitLogCount),
-		sessions:      session.NewTracker(settings.TickMs),
+		serverID:      standaloneServerID,
 		watches:       watch.NewManager[*conn](),
 		conns:         map[ConnID]*conn{},
 		connsAt:       map[netip.Addr]int{},
@@ -121,6 +134,10 @@ func Open(options Options) (*Engine, error) {
 	_, _ = random.Read(storage.Secret[:]) // never fails
 	storage.Random, storage.Logger = rand.New(random), e.logger
 	storage.Restore.Listener = e.remember
+	if member := options.Member; member != nil {
+		e.role, e.serverID, e.ensemble = Absent, member.ServerID, member.Ensemble
+		storage.Restore.CommittedZxid = &member.CommittedZxid
+	}
 	if e.store, err = store.Open(storage); err != nil {
 		return nil, err
 	}
@@ -134,7 +151,8 @@ func Open(options Options) (*Engine, error) {
 // acknowledges nothing more, and has closed all connections.
 func (e *Engine) Err() error { return e.failure }
 
-func (e *Engine) fail(err error) {
+// Fail stops the engine, unless it has stopped already.
+func (e *Engine) Fail(err error) {
 	if e.failure == nil {
 		e.failure = err
 		e.closeAll()

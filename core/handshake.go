@@ -1,89 +1,179 @@
 package core
 
 import (
+	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-func (e *Engine) handshake(c *conn, frame []byte) {
+// A join is a handshake with its timeout clamped and, for a new session, an id chosen.
+type join struct {
+	wire.ConnectRequest
+	isNew bool
+}
+
+// A verdict is the leader's word on a write or a join. A standalone server is its own leader.
+type verdict int32
+
+const (
+	written     verdict = iota // the write has a transaction
+	granted                    // the connection has its session
+	denied                     // the session has ended, or is not this client's
+	clientAhead                // the client has seen a zxid that the leader has not
+	dropped                    // the connection must close, with no answer
+)
+
+// takeHandshake reports false if the handshake has to wait.
+func (e *Engine) takeHandshake(c *conn, frame []byte) bool {
+	if !e.canPrepare() || (e.role == Absent && e.now.ElapsedMs < e.due.patience) {
+		e.resumeAfterCommit(c)
+		return false
+	}
 	d := wire.NewDecoder(frame)
-	hello := d.ConnectRequest()
+	j := join{ConnectRequest: d.ConnectRequest()}
 	if d.Failed() {
 		e.refuse(c, "the handshake is malformed")
-		return
+		return true
 	}
-	if hello.LastZxidSeen > e.state.LastZxid {
-		e.refuse(c, "the client has seen a later zxid than this server has; restart the client, or check the data directory",
-			"clientZxid", hex(hello.LastZxidSeen), "serverZxid", hex(e.state.LastZxid))
-		return
+	if e.role == Absent || (e.role == ReadOnly && !j.ReadOnly) {
+		e.logger.Debug("turning a client away, for want of a quorum", "client", c.peer.String())
+		e.close(c)
+		return true
 	}
-	c.phase, c.hasReadOnly = joining, hello.HasReadOnly
-	timeoutMs := min(max(hello.TimeoutMs, int32(e.settings.MinSessionTimeoutMs)), int32(e.settings.MaxSessionTimeoutMs))
-	if hello.SessionID == 0 {
-		e.createSession(c, timeoutMs)
-	} else {
-		e.resumeSession(c, &hello, timeoutMs)
+	if j.isNew = j.SessionID == 0; j.isNew {
+		j.SessionID = e.newSessionID()
 	}
-	// Waiting lets writes from the session's last connection take effect first,
-	// and keeps a client from hearing of an expiry that is not yet durable.
-	if e.lastPrepared > e.state.LastZxid {
-		e.waiters.Push(waiter{zxid: e.lastPrepared, conn: c})
-	} else {
-		e.answerHandshake(c)
+	j.TimeoutMs = min(max(j.TimeoutMs, int32(e.settings.MinSessionTimeoutMs)), int32(e.settings.MaxSessionTimeoutMs))
+	c.phase, c.hasReadOnly = joining, j.HasReadOnly
+	c.sessionID, c.timeoutMs, c.lastZxidSeen = j.SessionID, j.TimeoutMs, j.LastZxidSeen
+	switch {
+	case e.role == ReadOnly:
+		e.joinReadOnly(c, &j)
+	case e.role.prepares():
+		e.joinHere(c, &j)
+	default:
+		e.forwardJoin(c, &j)
 	}
+	return true
 }
 
-func (e *Engine) createSession(c *conn, timeoutMs int32) {
-	for e.sessions.Get(e.nextSessionID) != nil {
+func (e *Engine) newSessionID() int64 {
+	for e.nextSessionID++; e.sessions.Get(e.nextSessionID-1) != nil; {
 		e.nextSessionID++
 	}
-	c.session = e.sessions.Add(e.nextSessionID, timeoutMs, e.now.ElapsedMs)
-	e.connOfSession[c.session.ID] = c
-	e.nextSessionID++
-
-	t := e.beginTxn(c.session.ID, 0, wire.OpCreateSession)
-	t.Changes = append(t.Changes, txn.Change{Type: wire.OpCreateSession, TimeoutMs: timeoutMs})
-	e.propose(t)
+	return e.nextSessionID - 1
 }
 
-// resumeSession leaves c without a session if it cannot have the one it asks for.
-func (e *Engine) resumeSession(c *conn, hello *wire.ConnectRequest, timeoutMs int32) {
-	s := e.sessions.Get(hello.SessionID)
+func (e *Engine) joinHere(c *conn, j *join) {
+	v := e.admit(j, "client", c.peer.String())
+	if v == granted {
+		e.attach(c)
+	}
+	switch {
+	case v == clientAhead:
+		e.refuseAhead(c, e.state.LastZxid)
+	case e.lastPrepared > e.state.LastZxid:
+		// Waiting lets writes from the session's last connection take effect first,
+		// and keeps a client from hearing of an expiry that is not yet durable.
+		e.waiters.Push(waiter{zxid: e.lastPrepared, conn: c, verdict: v})
+	default:
+		e.answerHandshake(c, v)
+	}
+}
+
+// admit decides on a join. Its answer must wait until all that is now prepared has been applied.
+func (e *Engine) admit(j *join, from ...any) verdict {
+	highest := e.state.LastZxid
+	if e.role == Leader {
+		highest = e.lastPrepared // a follower may have applied more than the leader has
+	}
+	s := e.sessions.Get(j.SessionID)
+	switch {
+	case j.LastZxidSeen > highest:
+		return clientAhead
+	case j.isNew && s != nil:
+		return dropped
+	case j.isNew:
+		e.sessions.Add(j.SessionID, j.TimeoutMs, e.now.ElapsedMs)
+		t := e.beginTxn(j.SessionID, 0, wire.OpCreateSession)
+		t.Changes = append(t.Changes, txn.Change{Type: wire.OpCreateSession, TimeoutMs: j.TimeoutMs})
+		e.propose(t)
+		return granted
+	case e.role == Leader:
+		e.ProposeMarker(0) // a deposed leader, which cannot commit it, may not know of the session
+	}
 	if s == nil || s.Closing {
-		e.logger.Info("a client asked for a session that has ended", "client", c.peer.String(), "session", hex(hello.SessionID))
-		return
+		e.logger.Info("a client asked for a session that has ended", append(from, "session", hex(j.SessionID))...)
+		return denied
 	}
-	if !e.store.Secret().Accepts(s.ID, hello.Password) {
-		e.logger.Warn("a client gave the wrong password for a session", "client", c.peer.String(), "session", hex(s.ID))
-		return
+	if !e.store.Secret().Accepts(s.ID, j.Password) {
+		e.logger.Warn("a client gave the wrong password for a session", append(from, "session", hex(s.ID))...)
+		return denied
 	}
-	if older := e.connOfSession[s.ID]; older != nil {
-		e.close(older)
-	}
-	c.session, s.TimeoutMs, e.connOfSession[s.ID] = s, timeoutMs, c
+	e.evict(s.ID)
+	s.TimeoutMs = j.TimeoutMs
 	s.Touch(e.now.ElapsedMs)
+	return granted
 }
 
-func (e *Engine) answerHandshake(c *conn) {
-	answer := wire.ConnectResponse{Password: make([]byte, wire.PasswordSize), HasReadOnly: c.hasReadOnly}
-	if s := c.session; s != nil {
-		answer.TimeoutMs, answer.SessionID, answer.Password = s.TimeoutMs, s.ID, e.store.Secret().Password(s.ID)
-		s.Touch(e.now.ElapsedMs)
-		c.phase = max(c.phase, serving)
-		c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.state.LastZxid, e.now.WallMs
-	} else {
+// joinReadOnly gives a new client a session that only this member knows. It never
+// says that a session has ended, since without a quorum it cannot tell.
+func (e *Engine) joinReadOnly(c *conn, j *join) {
+	switch {
+	case j.LastZxidSeen > e.state.LastZxid:
+		e.refuseAhead(c, e.state.LastZxid)
+	case j.isNew || (e.sessions.Get(j.SessionID) != nil && e.store.Secret().Accepts(j.SessionID, j.Password)):
+		e.attach(c)
+		e.welcome(c, &session.Session{ID: j.SessionID})
+	default:
 		e.close(c)
 	}
+}
+
+func (e *Engine) refuseAhead(c *conn, serverZxid int64) {
+	e.refuse(c, "the client has seen a later zxid than this server has; restart the client, or check the data directory",
+		"clientZxid", hex(c.lastZxidSeen), "serverZxid", hex(serverZxid))
+}
+
+// attach makes c its session's connection on this server.
+func (e *Engine) attach(c *conn) {
+	if older := e.connOfSession[c.sessionID]; older != nil {
+		e.close(older)
+	}
+	if c.phase != closed {
+		e.connOfSession[c.sessionID] = c
+	}
+}
+
+func (e *Engine) answerHandshake(c *conn, v verdict) {
+	if s := e.sessions.Get(c.sessionID); v == granted && s != nil {
+		e.welcome(c, s)
+		return
+	}
+	e.sendConnectResponse(c, wire.ConnectResponse{Password: make([]byte, wire.PasswordSize)})
+	e.close(c)
+}
+
+func (e *Engine) welcome(c *conn, s *session.Session) {
+	c.session, c.phase, s.TimeoutMs = s, max(c.phase, serving), c.timeoutMs
+	s.Touch(e.now.ElapsedMs)
+	c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.state.LastZxid, e.now.WallMs
+	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: s.TimeoutMs, SessionID: s.ID, Password: e.store.Secret().Password(s.ID)})
+}
+
+func (e *Engine) sendConnectResponse(c *conn, answer wire.ConnectResponse) {
+	answer.HasReadOnly, answer.ReadOnly = c.hasReadOnly, e.role == ReadOnly
 	framed, mark := wire.BeginFrame(c.output)
 	c.output = answer.Append(framed)
 	e.endFrame(c, mark)
 }
 
-// ExpireSession ends a session as if it had timed out. It reports false if there is no such session.
+// ExpireSession ends a session as if it had timed out. It reports false if there is no such session,
+// or if this is a member that does not lead.
 func (e *Engine) ExpireSession(id int64, now Time) bool {
 	e.setClock(now)
 	s := e.sessions.Get(id)
-	if s == nil || s.Closing || e.failure != nil {
+	if s == nil || s.Closing || e.failure != nil || !e.role.prepares() || e.writesHeld {
 		return false
 	}
 	e.logger.Info("expiring a session", "session", hex(id), "timeoutMs", s.TimeoutMs)

@@ -23,7 +23,7 @@ func (e *Engine) Ready(lane Lane) bool {
 		return false
 	}
 	if lane == Commits {
-		return e.store.HasBatch()
+		return e.store.HasBatch() && e.ensemble == nil
 	}
 	return e.store.HasChore()
 }
@@ -52,7 +52,7 @@ func (e *Engine) Finish(lane Lane, now Time) {
 	j := e.jobs[lane]
 	e.jobs[lane] = nil
 	if j.err != nil {
-		e.fail(j.err)
+		e.Fail(j.err)
 	} else if e.failure == nil {
 		j.finish()
 	}

@@ -14,20 +14,20 @@ import (
 // The order of the checks in this file is part of the protocol: the first to fail gives the code.
 
 // prepare checks one write against the draft. If it is allowed, its change goes into the draft and into t.
-func (e *Engine) prepare(c *conn, t *txn.Txn, r *wire.Request) wire.Code {
+func (e *Engine) prepare(who client, t *txn.Txn, r *wire.Request) wire.Code {
 	change := txn.Change{Type: r.Op, Path: r.Path, Data: r.Data}
 	var code wire.Code
 	switch r.Op {
 	case wire.OpSetData:
-		code = e.prepareSetData(c, r, &change)
+		code = e.prepareSetData(who, r, &change)
 	case wire.OpSetACL:
-		code = e.prepareSetACL(c, r, &change)
+		code = e.prepareSetACL(who, r, &change)
 	case wire.OpCheck:
-		code = e.prepareCheck(c, r, &change)
+		code = e.prepareCheck(who, r, &change)
 	case wire.OpDelete:
-		code = e.prepareDelete(c, r)
+		code = e.prepareDelete(who, r)
 	default:
-		code = e.prepareCreate(c, r, &change)
+		code = e.prepareCreate(who, r, &change)
 	}
 	if code == wire.OK {
 		t.Changes = append(t.Changes, change)
@@ -35,7 +35,7 @@ func (e *Engine) prepare(c *conn, t *txn.Txn, r *wire.Request) wire.Code {
 	return code
 }
 
-func (e *Engine) prepareCreate(c *conn, r *wire.Request, change *txn.Change) wire.Code {
+func (e *Engine) prepareCreate(who client, r *wire.Request, change *txn.Change) wire.Code {
 	if code := e.checkCreateMode(r); code != wire.OK {
 		return code
 	}
@@ -43,10 +43,10 @@ func (e *Engine) prepareCreate(c *conn, r *wire.Request, change *txn.Change) wir
 	if code != wire.OK {
 		return code
 	}
-	if change.ACL, code = e.policy.Resolve(r.ACL, &c.identity, e.settings.maxPayloadBytes()); code != wire.OK {
+	if change.ACL, code = e.policy.Resolve(r.ACL, who.identity, e.settings.maxPayloadBytes()); code != wire.OK {
 		return code
 	}
-	parent, code := e.access(c, parentPath, wire.PermCreate)
+	parent, code := e.access(who, parentPath, wire.PermCreate)
 	if code != wire.OK {
 		return code
 	}
@@ -66,7 +66,7 @@ func (e *Engine) prepareCreate(c *conn, r *wire.Request, change *txn.Change) wir
 		return wire.QuotaExceeded
 	}
 	change.Version, change.Ephemeral, change.TTL = parent.Meta.Cversion+1, r.Mode.Ephemeral(), r.TTL
-	e.draft.Create(parent, node, r.Data, change.ACL, state.OwnerOf(change, c.session.ID))
+	e.draft.Create(parent, node, r.Data, change.ACL, state.OwnerOf(change, who.session.ID))
 	return wire.OK
 }
 
@@ -82,7 +82,7 @@ func (e *Engine) checkCreateMode(r *wire.Request) wire.Code {
 	return wire.OK
 }
 
-func (e *Engine) prepareDelete(c *conn, r *wire.Request) wire.Code {
+func (e *Engine) prepareDelete(who client, r *wire.Request) wire.Code {
 	parentPath, code := parentPathOf(r.Path)
 	if code != wire.OK {
 		return code
@@ -90,7 +90,7 @@ func (e *Engine) prepareDelete(c *conn, r *wire.Request) wire.Code {
 	if zpath.IsBuiltIn(r.Path) {
 		return wire.BadArguments
 	}
-	parent, code := e.access(c, parentPath, wire.PermDelete)
+	parent, code := e.access(who, parentPath, wire.PermDelete)
 	if code != wire.OK {
 		return code
 	}
@@ -107,14 +107,16 @@ func (e *Engine) prepareDelete(c *conn, r *wire.Request) wire.Code {
 	return wire.OK
 }
 
-func (e *Engine) prepareSetData(c *conn, r *wire.Request, change *txn.Change) wire.Code {
+func (e *Engine) prepareSetData(who client, r *wire.Request, change *txn.Change) wire.Code {
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	node, code := e.access(c, r.Path, wire.PermWrite)
+	node, code := e.access(who, r.Path, wire.PermWrite)
 	switch {
 	case code != wire.OK:
 		return code
+	case e.ensemble != nil && string(r.Path) == zpath.Config:
+		return wire.BadArguments // it would no longer show the membership
 	case !e.fitsQuota(r.Path, 0, len(r.Data)-node.DataSize):
 		return wire.QuotaExceeded
 	case !versionMatches(r.Version, node.Meta.Version):
@@ -125,14 +127,14 @@ func (e *Engine) prepareSetData(c *conn, r *wire.Request, change *txn.Change) wi
 	return wire.OK
 }
 
-func (e *Engine) prepareSetACL(c *conn, r *wire.Request, change *txn.Change) (code wire.Code) {
+func (e *Engine) prepareSetACL(who client, r *wire.Request, change *txn.Change) (code wire.Code) {
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	if change.ACL, code = e.policy.Resolve(r.ACL, &c.identity, e.settings.maxPayloadBytes()); code != wire.OK {
+	if change.ACL, code = e.policy.Resolve(r.ACL, who.identity, e.settings.maxPayloadBytes()); code != wire.OK {
 		return code
 	}
-	node, code := e.access(c, r.Path, wire.PermAdmin)
+	node, code := e.access(who, r.Path, wire.PermAdmin)
 	switch {
 	case code != wire.OK:
 		return code
@@ -144,11 +146,11 @@ func (e *Engine) prepareSetACL(c *conn, r *wire.Request, change *txn.Change) (co
 	return wire.OK
 }
 
-func (e *Engine) prepareCheck(c *conn, r *wire.Request, change *txn.Change) wire.Code {
+func (e *Engine) prepareCheck(who client, r *wire.Request, change *txn.Change) wire.Code {
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	node, code := e.access(c, r.Path, wire.PermRead)
+	node, code := e.access(who, r.Path, wire.PermRead)
 	switch {
 	case code != wire.OK:
 		return code
@@ -160,12 +162,12 @@ func (e *Engine) prepareCheck(c *conn, r *wire.Request, change *txn.Change) wire
 }
 
 // access finds a node in the draft, and checks that the client has a permission on it.
-func (e *Engine) access(c *conn, path []byte, perm wire.Perm) (*tree.Entry, wire.Code) {
+func (e *Engine) access(who client, path []byte, perm wire.Perm) (*tree.Entry, wire.Code) {
 	node := e.draft.Get(path)
 	switch {
 	case !node.Exists:
 		return nil, wire.NoNode
-	case !e.policy.Allows(node.ACL, &c.identity, perm):
+	case !e.policy.Allows(node.ACL, who.identity, perm):
 		return nil, wire.NoAuth
 	}
 	return node, wire.OK

@@ -168,10 +168,16 @@ func (e *Engine) estimateReply(op wire.Op, body []byte) int {
 		return size
 	}
 	path := d.Buffer()
-	if pending := e.draft.Peek(path); pending != nil && op == wire.OpGetData {
-		return size + pending.DataSize
-	}
 	n, exists := e.state.Tree.Lookup(path)
+	switch pending := e.draft.Peek(path); {
+	case pending == nil || !pending.Exists:
+	case op == wire.OpGetData:
+		return size + pending.DataSize
+	case op == wire.OpGetACL:
+		return size + len(pending.ACL.Encoded())
+	case !exists || pending.Meta.Pzxid != n.Meta().Pzxid:
+		size += e.preparedBytes // which hold the names of any new children
+	}
 	switch {
 	case !exists:
 	case op == wire.OpGetData:

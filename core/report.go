@@ -26,7 +26,7 @@ type stats struct {
 
 // remember keeps recent history, for transactions replayed and committed alike.
 func (e *Engine) remember(t *txn.Txn, payload []byte) {
-	e.committed.Add(payload)
+	e.committed.Add(t.Unmarked(payload))
 	if t.HasDigest && t.Zxid%digestInterval == 0 {
 		if e.stats.digests.Push(monitor.Digest{Zxid: t.Zxid, Digest: int64(t.Digest)}); e.stats.digests.Len() > digestsKept {
 			e.stats.digests.Drop(1)
@@ -49,7 +49,7 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 	e.setClock(now)
 	t, dir, s := e.state.Tree, e.store.Dir(), &e.settings
 	r := &monitor.Report{
-		Mode: "standalone", UptimeMs: e.now.ElapsedMs - e.stats.startedMs, Zxid: e.state.LastZxid,
+		Mode: e.role.String(), UptimeMs: e.now.ElapsedMs - e.stats.startedMs, Zxid: e.state.LastZxid,
 		Traffic: e.stats.traffic, ReplySizes: e.stats.replySizes, AuthFailures: e.stats.authFailures,
 		ConnectionCount: len(e.conns), SessionCount: len(e.state.Sessions), WatchCount: e.watches.Count(),
 		// ZooKeeper counts the root twice, as "" and as "/".
@@ -76,6 +76,9 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 	}
 	if parts&monitor.Sessions != 0 {
 		r.Sessions = e.describeSessions()
+	}
+	if e.ensemble != nil {
+		e.ensemble.Describe(r)
 	}
 	return r
 }

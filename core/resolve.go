@@ -11,6 +11,7 @@ import (
 	"github.com/paddock-zk/paddock/core/acl"
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
 )
 
 // resolve checks the settings, and fills in those that follow from others.
@@ -55,22 +56,21 @@ func (s *Settings) policy() (policy acl.Policy, err error) {
 	return policy, err
 }
 
-// maxPayloadBytes is the largest transaction that ZooKeeper reads with the same jute.maxbuffer.
+// maxPayloadBytes is the largest transaction that ZooKeeper reads with the same jute.maxbuffer, once it is marked.
 func (s *Settings) maxPayloadBytes() int {
-	return min(s.MaxFrameBytes+max(s.MaxFrameBytes, 1024), math.MaxInt32)
+	return min(s.MaxFrameBytes+max(s.MaxFrameBytes, 1024), math.MaxInt32) - txn.MarkSize
 }
 
 func (s *Settings) storeOptions(fs afero.Fs) store.Options {
 	return store.Options{
-		Dir:             store.NewDir(fs, s.DataDir, s.DataLogDir),
-		Restore:         store.RestoreOptions{TrustEmptySnapshot: s.TrustEmptySnapshot, SkipDigests: !s.WriteDigests},
-		CreateDirs:      s.CreateDirs,
-		ForceSync:       s.ForceSync,
-		PreAllocBytes:   s.PreAllocKB << 10,
-		MaxPayloadBytes: s.maxPayloadBytes(),
-		SnapCount:       s.SnapCount,
-		SnapBytes:       s.SnapSizeLimitKB << 10,
-		LogBytes:        s.LogSizeLimitKB << 10,
+		Dir:           store.NewDir(fs, s.DataDir, s.DataLogDir),
+		Restore:       store.RestoreOptions{TrustEmptySnapshot: s.TrustEmptySnapshot, SkipDigests: !s.WriteDigests},
+		CreateDirs:    s.CreateDirs,
+		ForceSync:     s.ForceSync,
+		PreAllocBytes: s.PreAllocKB << 10,
+		SnapCount:     s.SnapCount,
+		SnapBytes:     s.SnapSizeLimitKB << 10,
+		LogBytes:      s.LogSizeLimitKB << 10,
 		Format: snapshot.Format{
 			Compression: snapshot.Compression(s.SnapshotCompression),
 			WithDigest:  s.WriteDigests,

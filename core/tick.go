@@ -12,6 +12,7 @@ const standaloneServerID = 1
 // A schedule holds the elapsed time at which each recurring task is next due.
 type schedule struct {
 	expiry, handshakes, reaping, purge, quotaWarning int64
+	patience                                         int64 // when an Absent member starts to turn clients away
 }
 
 func (e *Engine) setClock(now Time) {
@@ -21,17 +22,22 @@ func (e *Engine) setClock(now Time) {
 	}
 }
 
-// start gives each stored session its whole timeout again.
 func (e *Engine) start() {
 	now := e.now.ElapsedMs
 	e.started, e.stats.startedMs = true, now
-	e.nextSessionID = session.FirstID(standaloneServerID, e.now.WallMs, e.state.LastZxid)
-	for id, timeoutMs := range e.state.Sessions {
-		e.sessions.Add(id, timeoutMs, now)
-	}
-	e.due = schedule{reaping: now + int64(e.settings.ReapIntervalMs), purge: math.MaxInt64}
+	e.nextSessionID = session.FirstID(e.serverID, e.now.WallMs, e.state.LastZxid)
+	e.trackStoredSessions()
+	e.due = schedule{reaping: now + int64(e.settings.ReapIntervalMs), purge: math.MaxInt64, patience: now + electionPatienceMs}
 	if e.settings.PurgeIntervalHours > 0 {
 		e.due.purge = now
+	}
+}
+
+// trackStoredSessions gives each open session its whole timeout again.
+func (e *Engine) trackStoredSessions() {
+	e.sessions = session.NewTracker(e.settings.TickMs)
+	for id, timeoutMs := range e.state.Sessions {
+		e.sessions.Add(id, timeoutMs, e.now.ElapsedMs)
 	}
 }
 
@@ -44,10 +50,8 @@ func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 	}
 	elapsed, due := e.now.ElapsedMs, &e.due
 	if elapsed >= due.expiry {
+		e.expireSessions(elapsed - due.expiry)
 		due.expiry = e.sessions.NextTick(elapsed)
-		for _, s := range e.sessions.Expired(elapsed) {
-			e.ExpireSession(s.ID, now)
-		}
 	}
 	if elapsed >= due.handshakes {
 		due.handshakes = elapsed + int64(min(e.settings.HandshakeTimeoutMs, 2000))
@@ -55,7 +59,13 @@ func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 	}
 	if elapsed >= due.reaping {
 		due.reaping = elapsed + int64(e.settings.ReapIntervalMs)
-		e.reap()
+		if e.role.prepares() && !e.writesHeld {
+			e.reap()
+		}
+	}
+	if e.ensemble != nil {
+		e.expireForwarded()
+		e.resumeWaiting()
 	}
 	if elapsed >= due.purge {
 		due.purge = elapsed + int64(e.settings.PurgeIntervalHours)*hourMs
@@ -64,11 +74,28 @@ func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 	return min(due.expiry, due.handshakes, due.reaping, due.purge)
 }
 
+func (e *Engine) expireSessions(lateMs int64) {
+	if e.role == Leader && lateMs > int64(e.settings.TickMs) {
+		// This process stood still, while other members went on telling their clients that all is well.
+		for _, s := range e.sessions.All() {
+			s.Touch(e.now.ElapsedMs)
+		}
+	}
+	if e.role.prepares() {
+		for _, s := range e.sessions.Expired(e.now.ElapsedMs) {
+			e.ExpireSession(s.ID, e.now)
+		}
+	}
+}
+
 func (e *Engine) tidyConns() {
 	limit := int64(e.settings.HandshakeTimeoutMs)
 	for _, c := range e.sortedConns() {
 		if waited := e.now.ElapsedMs - c.openedAt.ElapsedMs; c.phase == greeting && waited >= limit {
 			e.refuse(c, "no handshake came", "waitedMs", waited, "limit", limit, "setting", "nio.sessionlessCnxnTimeout")
+		}
+		if e.role == ReadOnly && c.session != nil && e.sessions.Deadline(c.session) <= e.now.ElapsedMs {
+			e.close(c) // no leader is there to expire it
 		}
 		c.shrinkBuffers()
 	}

@@ -3,6 +3,7 @@ package core
 import (
 	"slices"
 
+	"github.com/paddock-zk/paddock/core/acl"
 	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/txn"
@@ -10,45 +11,94 @@ import (
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
-// takeWrite turns a write into the next transaction. A refused write becomes
-// one too, since the refusal may rest on writes that are not yet durable.
-// It reports false, and uses no zxid, for a body that cannot be decoded.
-func (e *Engine) takeWrite(c *conn, r request, body []byte) bool {
-	d := wire.NewDecoder(body)
-	var withStat []byte
-	switch r.op {
-	case wire.OpCloseSession:
-		e.closeSession(c.session, r.xid)
-	case wire.OpMulti:
-		t := e.beginTxn(c.session.ID, r.xid, r.op)
-		withStat = e.prepareMulti(c, t, &d)
-		e.propose(t)
-	case wire.OpReconfig:
-		d.Buffer() // joining, leaving and new members, and the expected version
-		d.Buffer()
-		d.Buffer()
-		if d.Int64(); d.Failed() {
-			return false
-		}
-		code := wire.ReconfigDisabled
-		if e.settings.ReconfigEnabled {
-			code = wire.Unimplemented
-		}
-		e.propose(e.reject(e.beginTxn(c.session.ID, r.xid, r.op), code))
-	default:
-		var write wire.Request
-		if d.Request(r.op, &write); d.Failed() {
-			return false
-		}
-		t := e.beginTxn(c.session.ID, r.xid, r.op)
-		if code := e.prepare(c, t, &write); code != wire.OK {
-			e.reject(t, code)
-		}
-		e.propose(t)
+// A client is on whose behalf a write is prepared. Its connection may be on another member.
+type client struct {
+	session  *session.Session
+	identity *acl.Identity
+}
+
+// A write is a decoded request that needs a transaction.
+type write struct {
+	request
+	steps     []wire.Request // those of a multi, or just the one
+	malformed bool           // a multi, which then still uses a zxid
+	reconfig  wire.Reconfig
+}
+
+func (e *Engine) canPrepare() bool { return !e.writesHeld && e.preparedBytes < maxPreparedBytes }
+
+// takeWrite starts a write on its way. It reports false, and uses no zxid, for one that cannot be decoded.
+func (e *Engine) takeWrite(c *conn, r request, frame []byte) bool {
+	w, body := write{request: r}, frame[wire.RequestHeaderSize:]
+	if !e.decodeWrite(&w, body) {
+		return false
 	}
-	c.enqueue(queued{request: r, isWrite: true, cost: smallReplyCost * (1 + len(withStat))}, withStat)
-	e.waiters.Push(waiter{zxid: e.lastPrepared, conn: c, isWrite: true})
+	var forReply []byte
+	switch r.op {
+	case wire.OpMulti:
+		forReply = wantsStats(w.steps)
+	case wire.OpSync:
+		forReply = body
+	case wire.OpCloseSession:
+		c.phase = finishing
+	}
+	c.enqueue(queued{request: r, isWrite: true, cost: smallReplyCost*(1+len(w.steps)) + len(forReply)}, forReply)
+	waiting := waiter{conn: c, size: len(frame)}
+	e.waitingBytes += waiting.size
+	if e.role.prepares() {
+		e.prepareWrite(client{c.session, &c.identity}, &w)
+		waiting.zxid = e.lastPrepared
+		e.waiters.Push(waiting)
+	} else {
+		e.forwardWrite(waiting, frame)
+	}
 	return true
+}
+
+func (e *Engine) decodeWrite(w *write, body []byte) bool {
+	d := wire.NewDecoder(body)
+	switch w.op {
+	case wire.OpCloseSession:
+	case wire.OpReconfig:
+		w.reconfig = d.Reconfig()
+	case wire.OpMulti:
+		e.items = d.Multi(w.op, e.items[:0])
+		w.steps, w.malformed = e.items, d.Failed() || slices.ContainsFunc(e.items, isMalformedStep)
+		return true
+	default:
+		e.items = append(e.items[:0], wire.Request{})
+		w.steps = e.items
+		d.Request(w.op, &w.steps[0])
+	}
+	return !d.Failed()
+}
+
+// prepareWrite turns a write into the next transaction. A refused write becomes
+// one too, since the refusal may rest on writes that are not yet durable.
+func (e *Engine) prepareWrite(who client, w *write) {
+	switch w.op {
+	case wire.OpCloseSession:
+		e.closeSession(who.session, w.xid)
+		return
+	case wire.OpSync:
+		e.ProposeMarker(0)
+		return
+	}
+	t := e.beginTxn(who.session.ID, w.xid, w.op)
+	code := wire.MarshallingError
+	switch {
+	case w.op == wire.OpReconfig:
+		e.prepareReconfig(who, t, w.reconfig)
+		return
+	case w.op != wire.OpMulti:
+		code = e.prepare(who, t, &w.steps[0])
+	case !w.malformed:
+		code = e.prepareMulti(who, t, w.steps)
+	}
+	if code != wire.OK {
+		e.reject(t, code)
+	}
+	e.propose(t)
 }
 
 // beginTxn starts the next transaction, which must then go to propose.
@@ -68,50 +118,58 @@ func (e *Engine) reject(t *txn.Txn, code wire.Code) *txn.Txn {
 
 func (e *Engine) propose(t *txn.Txn) {
 	t.Digest, t.HasDigest = e.draft.Digest(), e.settings.WriteDigests && t.Type != wire.OpError
-	if size, ok := e.store.Append(t); !ok {
+	e.payload = t.Append(e.payload[:0])
+	if limit := e.settings.maxPayloadBytes(); len(e.payload) > limit {
 		e.logger.Warn("refusing a write whose transaction ZooKeeper could not read back",
-			"session", hex(t.Session), "bytes", size, "limit", e.settings.maxPayloadBytes())
+			"session", hex(t.Session), "bytes", len(e.payload), "limit", limit)
 		e.propose(e.reject(t, wire.BadArguments))
+		return
+	}
+	e.preparedBytes += len(e.payload)
+	if e.ensemble != nil {
+		e.ensemble.Propose(e.payload)
+	} else {
+		e.store.Append(e.payload)
 	}
 }
 
-// prepareMulti returns, for each step, whether it is a create whose reply has a Stat (1) or not (0).
-func (e *Engine) prepareMulti(c *conn, t *txn.Txn, d *wire.Decoder) (withStat []byte) {
-	e.items = d.Multi(wire.OpMulti, e.items[:0])
-	if d.Failed() || slices.ContainsFunc(e.items, isMalformedStep) {
-		e.reject(t, wire.MarshallingError)
-		return nil
-	}
-	withStat = make([]byte, len(e.items))
+// prepareMulti records a step's failure in the transaction. It returns a code only for a failure of the whole request.
+func (e *Engine) prepareMulti(who client, t *txn.Txn, steps []wire.Request) wire.Code {
 	failed, aclBytes := false, 0
-	for i := range e.items {
-		step, code := &e.items[i], wire.RuntimeInconsistency
-		if step.Op = stepOp(step); step.Op.IsCreate() && step.Op != wire.OpCreate {
-			withStat[i] = 1
-		}
-		if step.Op == wire.OpCreate2 {
+	for i := range steps {
+		step, code := &steps[i], wire.RuntimeInconsistency
+		if step.Op = stepOp(step); step.Op == wire.OpCreate2 {
 			step.Op = wire.OpCreate // ZooKeeper 3.8 drops a multi from its first create2 on
 		}
 		if !failed {
-			code = e.prepare(c, t, step)
+			code = e.prepare(who, t, step)
 		}
-		if code == wire.OK {
-			aclBytes += len(t.Changes[i].ACL)
-		} else {
+		switch code {
+		case wire.MarshallingError:
+			return code
+		case wire.OK:
+			if aclBytes += len(t.Changes[i].ACL); aclBytes > e.settings.maxPayloadBytes() {
+				return wire.OK // expanded auth entries have made it too large; propose rejects it
+			}
+		default:
 			failed, t.Changes = true, append(t.Changes, txn.Change{Type: wire.OpError, Err: code})
-		}
-		switch {
-		case code == wire.MarshallingError:
-			e.reject(t, code)
-			return nil
-		case aclBytes > e.settings.maxPayloadBytes():
-			return nil // expanded auth entries have made it too large; propose rejects it
 		}
 	}
 	if failed {
 		e.draft.Rollback()
 	}
-	return withStat
+	return wire.OK
+}
+
+// wantsStats returns, for each step of a multi, whether it is a create whose reply has a Stat (1) or not (0).
+func wantsStats(steps []wire.Request) []byte {
+	flags := make([]byte, len(steps))
+	for i := range steps {
+		if op := stepOp(&steps[i]); op.IsCreate() && op != wire.OpCreate {
+			flags[i] = 1
+		}
+	}
+	return flags
 }
 
 func isMalformedStep(step wire.Request) bool {

@@ -3,6 +3,8 @@ package acl
 import (
 	"net/netip"
 	"strings"
+
+	"github.com/paddock-zk/paddock/core/wire"
 )
 
 // A Principal is one name under which a client is known.
@@ -48,4 +50,24 @@ func (who *Identity) Users() []Principal {
 		users = append(users, p)
 	}
 	return users
+}
+
+// Append appends the identity in a form for another server to Decode.
+func (who *Identity) Append(dst []byte) []byte {
+	dst = wire.AppendInt32(wire.AppendBuffer(dst, who.addr.AsSlice()), int32(len(who.proved)))
+	for _, p := range who.proved {
+		dst = wire.AppendText(wire.AppendText(dst, p.Scheme), p.ID)
+	}
+	return dst
+}
+
+// Decode replaces who with what Append gave, and reports whether that was well formed.
+func (who *Identity) Decode(encoded []byte) bool {
+	d := wire.NewDecoder(encoded)
+	addr, _ := netip.AddrFromSlice(d.Buffer())
+	*who = NewIdentity(addr)
+	for range d.Count(8) {
+		who.add(Principal{d.Text(), d.Text()})
+	}
+	return !d.Failed()
 }

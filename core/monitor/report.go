@@ -15,6 +15,10 @@ const (
 	// FullVersion has the date that tools expect after the version.
 	FullVersion = Version + ", built on 2026-12-31 00:00 UTC"
 
+	// NotServing and ReadOnly are the Mode of a member that has no quorum.
+	NotServing = "looking"
+	ReadOnly   = "read-only"
+
 	// DefaultTraceMask is what gtmk reports until stmk changes it.
 	DefaultTraceMask = 306
 )
@@ -37,6 +41,8 @@ type Report struct {
 	UptimeMs int64
 	Zxid     int64
 	Config   Config
+	// Member is nil for a standalone server.
+	Member *Member
 
 	Traffic      Traffic
 	ReplySizes   Summary
@@ -52,6 +58,19 @@ type Report struct {
 	Connections                   []Connection
 	Sessions                      []Session
 	Digests                       []Digest
+}
+
+// Member is a server's place in its ensemble.
+type Member struct {
+	ID, Term               int64
+	LeaderID               int64 // -1 if there is none
+	InitLimit, SyncLimit   int
+	PeerPort, ElectionPort int
+	Observer               bool
+	Membership             string // as in /zookeeper/config
+	Voters                 int
+	// A leader counts the members that it can reach, and those of them that keep up with its log.
+	Learners, SyncedFollowers, SyncedObservers int
 }
 
 // Config is the settings that are safe to show.
@@ -122,7 +141,7 @@ func (r *Report) Metrics() []Metric {
 	if sizes.Count == 0 {
 		sizes = Summary{Min: -1, Max: -1, Last: -1}
 	}
-	return []Metric{
+	return append([]Metric{
 		{"version", FullVersion},
 		{"server_state", r.Mode},
 		{"avg_latency", latency.Mean()},
@@ -144,5 +163,19 @@ func (r *Report) Metrics() []Metric {
 		{"max_client_response_size", sizes.Max},
 		{"min_client_response_size", sizes.Min},
 		{"paddock_committed_log_count", r.CommittedLogCount},
+	}, r.memberMetrics()...)
+}
+
+func (r *Report) memberMetrics() []Metric {
+	m := r.Member
+	if m == nil {
+		return nil
 	}
+	metrics := []Metric{{"quorum_size", m.Voters}, {"paddock_raft_term", m.Term}}
+	if m.LeaderID != m.ID {
+		return append(metrics, Metric{"leader_id", m.LeaderID})
+	}
+	// ZooKeeper has renamed followers to learners; dashboards use both.
+	return append(metrics, Metric{"followers", m.Learners}, Metric{"learners", m.Learners},
+		Metric{"synced_followers", m.SyncedFollowers}, Metric{"synced_observers", m.SyncedObservers}, Metric{"pending_syncs", 0})
 }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"runtime"
@@ -15,14 +16,16 @@ type word struct {
 	print func(*printer, *Report)
 	// byDefault is true of the words that show no path, session id or secret, and change nothing.
 	byDefault bool
+	// anyTime is true of the words that a member answers even while it serves nobody.
+	anyTime bool
 }
 
 var words = map[string]word{
-	"ruok": {print: says("imok"), byDefault: true},
-	"isro": {print: says("rw"), byDefault: true},
+	"ruok": {print: says("imok"), byDefault: true, anyTime: true},
+	"isro": {print: printAccess, byDefault: true, anyTime: true},
 	"srvr": {print: printServer, byDefault: true},
 	"mntr": {print: printMetrics, byDefault: true},
-	"envi": {print: printEnvironment, byDefault: true},
+	"envi": {print: printEnvironment, byDefault: true, anyTime: true},
 	"conf": {parts: DirSizes, print: printConfig, byDefault: true},
 	"dirs": {parts: DirSizes, print: printDirs},
 	"stat": {parts: Connections, print: printServer},
@@ -32,8 +35,8 @@ var words = map[string]word{
 	"wchc": {parts: Watches, print: printWatchesBySession},
 	"wchp": {parts: Watches, print: printWatchesByPath},
 	"hash": {parts: Digests, print: printDigests},
-	"gtmk": {print: printTraceMask},
-	"stmk": {print: printTraceMask},
+	"gtmk": {print: printTraceMask, anyTime: true},
+	"stmk": {print: printTraceMask, anyTime: true},
 	"srst": {print: says("Server stats reset.\n")},
 	"crst": {print: says("Connection stats reset.\n")},
 }
@@ -58,7 +61,11 @@ func PartsFor(name string) Parts { return words[name].parts }
 // AppendAnswer appends a word's output.
 func AppendAnswer(dst []byte, name string, r *Report) []byte {
 	p := printer{dst}
-	words[name].print(&p, r)
+	if w := words[name]; r.Mode != NotServing || w.anyTime {
+		w.print(&p, r)
+	} else {
+		p.line("This ZooKeeper instance is not currently serving requests") // health checks match on this too
+	}
 	return p.text
 }
 
@@ -77,8 +84,15 @@ func says(text string) func(*printer, *Report) {
 	return func(p *printer, _ *Report) { p.text = append(p.text, text...) }
 }
 
+func printAccess(p *printer, r *Report) {
+	says(cmp.Or(map[string]string{NotServing: "null", ReadOnly: "ro"}[r.Mode], "rw"))(p, r)
+}
+
 func printServer(p *printer, r *Report) {
 	p.line("Zookeeper version: %s", FullVersion)
+	if r.Mode == ReadOnly {
+		p.line("READ-ONLY mode; serving only read-only clients")
+	}
 	if r.Connections != nil {
 		p.line("Clients:")
 		for i := range r.Connections {
@@ -113,7 +127,14 @@ func printConfig(p *printer, r *Report) {
 	p.line("dataLogDir=%s\ndataLogSize=%d", Printable(c.LogDir), r.LogDirBytes)
 	p.line("tickTime=%d\nmaxClientCnxns=%d", c.TickMs, c.MaxConnsPerAddress)
 	p.line("minSessionTimeout=%d\nmaxSessionTimeout=%d", c.MinSessionTimeoutMs, c.MaxSessionTimeoutMs)
-	p.line("clientPortListenBacklog=-1\nserverId=0")
+	m := cmp.Or(r.Member, &Member{})
+	p.line("clientPortListenBacklog=-1\nserverId=%d", m.ID)
+	if r.Member != nil {
+		p.line("initLimit=%d\nsyncLimit=%d\nelectionAlg=3", m.InitLimit, m.SyncLimit)
+		p.line("electionPort=%d\nquorumPort=%d", m.ElectionPort, m.PeerPort)
+		p.line("peerType=%d\nmembership: ", map[bool]int{true: 1}[m.Observer])
+		p.text = append(p.text, m.Membership...)
+	}
 }
 
 func printDirs(p *printer, r *Report) {

@@ -18,6 +18,9 @@ type Session struct {
 // Touch records a sign of life.
 func (s *Session) Touch(nowMs int64) { s.heardAt = nowMs }
 
+// HeardSince reports whether there has been a sign of life at or after ms.
+func (s *Session) HeardSince(ms int64) bool { return s.heardAt >= ms }
+
 // A Tracker finds the sessions that have been silent for too long.
 // Its times are milliseconds on a clock that never goes back.
 type Tracker struct {

@@ -14,8 +14,12 @@ const maxCommittedBytes = 16 << 20
 type CommittedLog struct {
 	limit    int
 	payloads fifo.Queue[byte]
-	sizes    fifo.Queue[int]
+	spans    fifo.Queue[span]
+	added    int64 // bytes, ever
 }
+
+// A span is where a payload lies among all that were ever added.
+type span struct{ start, end int64 }
 
 // NewCommittedLog returns a log that keeps the last limit transactions, or as many as fit in 16 MiB.
 func NewCommittedLog(limit int) *CommittedLog { return &CommittedLog{limit: limit} }
@@ -23,24 +27,30 @@ func NewCommittedLog(limit int) *CommittedLog { return &CommittedLog{limit: limi
 // Add copies in the payload of the next transaction.
 func (l *CommittedLog) Add(payload []byte) {
 	for l.Len() > 0 && (l.Len() >= l.limit || l.payloads.Len()+len(payload) > maxCommittedBytes) {
-		l.payloads.Drop(l.sizes.Pop())
+		oldest := l.spans.Pop()
+		l.payloads.Drop(int(oldest.end - oldest.start))
 	}
 	l.payloads.Push(payload...)
-	l.sizes.Push(len(payload))
+	l.spans.Push(span{l.added, l.added + int64(len(payload))})
+	l.added += int64(len(payload))
 }
 
 // Len returns the number of transactions kept.
-func (l *CommittedLog) Len() int { return l.sizes.Len() }
+func (l *CommittedLog) Len() int { return l.spans.Len() }
+
+// At returns the payload of the ith oldest transaction. It is valid until the next Add.
+func (l *CommittedLog) At(i int) []byte {
+	base, s := l.spans.Front().start, l.spans.Items()[i]
+	return l.payloads.Items()[s.start-base : s.end-base]
+}
 
 // All yields each zxid with its payload, oldest first.
 func (l *CommittedLog) All() iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
-		rest := l.payloads.Items()
-		for _, size := range l.sizes.Items() {
-			if !yield(txn.PeekZxid(rest), rest[:size]) {
+		for i := range l.Len() {
+			if payload := l.At(i); !yield(txn.PeekZxid(payload), payload) {
 				return
 			}
-			rest = rest[size:]
 		}
 	}
 }

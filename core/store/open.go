@@ -24,8 +24,6 @@ type Options struct {
 
 	ForceSync     bool
 	PreAllocBytes int64
-	// MaxPayloadBytes is the largest transaction that ZooKeeper could read back.
-	MaxPayloadBytes int
 	// SnapCount and SnapBytes bound the log between snapshots, LogBytes that in one file. 0 bytes is no bound.
 	SnapCount           int
 	SnapBytes, LogBytes int64
@@ -113,7 +111,7 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	s.state = restored.State
+	s.state, s.uncommitted, s.snapshotZxid = restored.State, restored.Uncommitted, restored.Snapshot.Zxid
 	s.report(restored)
 	if err := s.settle(restored); err != nil {
 		return errors.Wrap(err, "cannot ready the data directory")
@@ -134,7 +132,8 @@ func (s *Store) report(restored *Restored) {
 	for _, note := range restored.Notes {
 		log.Warn("restored past an oddity", "detail", note)
 	}
-	if restored.Tail == nil && restored.State.LastZxid > 0 {
+	// A restore or a repair leaves only a snapshot, at the start of an epoch. So does a member's refill, anywhere.
+	if restored.Tail == nil && uint32(restored.State.LastZxid) > 0 && s.options.Restore.CommittedZxid == nil {
 		log.Warn("found a snapshot but no log; if the logs are elsewhere, stop now and set dataLogDir", "logDir", s.dir.LogDir)
 	}
 }
@@ -153,6 +152,11 @@ func (s *Store) settle(restored *Restored) error {
 	}
 	if restored.Tail != nil {
 		if err := s.settleTail(restored.Tail); err != nil {
+			return err
+		}
+	}
+	if s.options.Restore.CommittedZxid == nil {
+		if err := s.leaveEnsemble(); err != nil {
 			return err
 		}
 	}
@@ -179,7 +183,7 @@ func (s *Store) settle(restored *Restored) error {
 		return err
 	}
 	copy(s.options.Secret[:], side.Secret)
-	return s.dir.writeSideFile(&s.options.Secret, s.state.LastZxid)
+	return s.dir.writeSideFile(&s.options.Secret, restored.lastLogged())
 }
 
 // settleTail ends the newest log at its last good record, keeping any torn bytes aside.

@@ -43,8 +43,8 @@ type logCursor struct {
 func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing, options RestoreOptions) error {
 	r := &replayer{dir: d, options: options, Restored: restored, digests: newDigestCheck(d, restored, summary, options.SkipDigests)}
 	r.landmarks = append(r.landmarks, summary.Reach)
-	for _, skipped := range restored.Skipped {
-		r.landmarks = append(r.landmarks, skipped.Zxid)
+	for _, file := range files.Snapshots {
+		r.landmarks = append(r.landmarks, file.Zxid)
 	}
 	logs := d.logsAfter(restored.State.LastZxid, files)
 	for i, log := range logs {
@@ -153,11 +153,14 @@ func (r *replayer) replayRecord(c *logCursor, record txnlog.Record) error {
 		r.digests.observe(t)
 		return nil
 	}
-	if t.Zxid <= r.State.LastZxid {
+	if t.Zxid <= r.lastLogged() {
 		return r.judgeRepeat(c, record)
 	}
 	if err := r.checkFollows(c.File, record.Offset, t.Zxid); err != nil {
 		return err
+	}
+	if r.holdBack(c, t, record.Payload) {
+		return nil
 	}
 	// Paddock writes only after a complete restore, so no fuzzy snapshot reaches into its logs.
 	if _, misfit := r.State.Apply(t); misfit != nil && c.marked {
@@ -182,13 +185,13 @@ func (r *replayer) judgeRepeat(c *logCursor, record txnlog.Record) error {
 	}
 	return &DamageError{
 		File: c.Path, Offset: record.Offset, Problem: fmt.Sprintf("a second, different history from zxid %#x", record.Zxid()),
-		AtStake: fmt.Sprintf("an earlier log has other writes up to zxid %#x", r.State.LastZxid),
+		AtStake: fmt.Sprintf("an earlier log has other writes up to zxid %#x", r.lastLogged()),
 		Remedy:  r.dir.remedy("move away the log that belongs to another server"),
 	}
 }
 
 func (r *replayer) checkFollows(log File, offset, zxid int64) error {
-	last := r.State.LastZxid
+	last := r.lastLogged()
 	// The number with which an epoch opens is no transaction's.
 	isSkipped := func(landmark int64) bool { return last < landmark && landmark < zxid && uint32(landmark) != 0 }
 	if zxid <= last+1 || (txn.Follows(last, zxid) && !slices.ContainsFunc(r.landmarks, isSkipped)) {
@@ -204,7 +207,7 @@ func (r *replayer) checkFollows(log File, offset, zxid int64) error {
 // judgeGap decides whether a gap, and all after it in the file, is the unacknowledged
 // end of an interrupted write. It takes what the reader returned next.
 func (r *replayer) judgeGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record, err error, later []File) (tornEnd int64, _ error) {
-	torn, end, highest := gap.Torn, gap.End, r.State.LastZxid+1
+	torn, end, highest := gap.Torn, gap.End, r.lastLogged()+1
 	for ; err != io.EOF; record, err = c.reader.Next() {
 		var another *txnlog.Gap
 		if errors.As(err, &another) {
@@ -218,18 +221,18 @@ func (r *replayer) judgeGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record,
 		inLastBatch := c.marked && r.txn.Decode(record.Payload) == nil && !r.txn.StartsBatch
 		torn, end, highest = torn && inLastBatch, c.reader.Offset(), max(highest, record.Zxid())
 	}
-	if len(later) > 0 && later[0].Zxid <= r.State.LastZxid+1 {
+	if len(later) > 0 && later[0].Zxid <= r.lastLogged()+1 {
 		r.note("%s: %v, but the next log carries on from the last good record", c.Path, gap)
 		return 0, nil
 	}
-	if torn && (len(later) == 0 || txn.Follows(r.State.LastZxid, later[0].Zxid)) {
+	if torn && (len(later) == 0 || txn.Follows(r.lastLogged(), later[0].Zxid)) {
 		return end, nil
 	}
 	return 0, r.damage(c.File, gap.Start, gap.Problem, highest)
 }
 
 func (r *replayer) damage(log File, offset int64, problem string, highest int64) error {
-	last := min(r.State.LastZxid, highest-1)
+	last := min(r.lastLogged(), highest-1)
 	atStake := lostRange(last, highest)
 	if r.newestLogZxid > highest {
 		atStake = lostRange(last, r.newestLogZxid) + " and beyond"

@@ -23,6 +23,9 @@ type RestoreOptions struct {
 	// Listener, if set, hears of each transaction replayed. Its arguments are valid only during the call.
 	Listener func(t *txn.Txn, payload []byte)
 
+	// CommittedZxid is set for an ensemble's member. What the logs hold after it is left Uncommitted.
+	CommittedZxid *int64
+
 	// until, if set, ends replay at that zxid. RestoreAt sets it.
 	until *int64
 }
@@ -37,6 +40,7 @@ type Restored struct {
 	ReplayedBytes int64
 	// FromZooKeeper is true if ZooKeeper wrote some of those.
 	FromZooKeeper bool
+	Uncommitted   Uncommitted
 	// Skipped lists the newer snapshots that could not be used.
 	Skipped []SkippedSnapshot
 	// Tail describes the end of the newest log, if there is a log.
@@ -71,7 +75,7 @@ func (d Dir) Restore(files Listing, options RestoreOptions) (*Restored, error) {
 	if err != nil {
 		return nil, err
 	}
-	last := restored.State.LastZxid
+	last := restored.lastLogged()
 	if len(restored.Skipped) > 0 && restored.Skipped[0].Zxid > last {
 		newest := restored.Skipped[0]
 		return nil, &DamageError{
@@ -86,7 +90,7 @@ func (d Dir) Restore(files Listing, options RestoreOptions) (*Restored, error) {
 }
 
 func (d Dir) shortOfReached(restored *Restored, reached int64) error {
-	last := restored.State.LastZxid
+	last := restored.lastLogged()
 	damage := &DamageError{
 		File: d.LogDir, Offset: noOffset,
 		Problem: fmt.Sprintf("the newest log, such as %s, is missing or cut short", LogName(last+1)),

@@ -37,7 +37,13 @@ func (s *Store) BeginSnapshot() {
 		s.options.Logger.Warn("skipping a snapshot: the last one is still being written", "zxid", fmt.Sprintf("%#x", s.state.LastZxid))
 		return
 	}
-	s.snapshot = &snapshotTask{encoder: snapshot.NewEncoder(s.state)}
+	s.snapshot, s.snapshotZxid = &snapshotTask{encoder: snapshot.NewEncoder(s.state)}, s.state.LastZxid
+}
+
+// LatestSnapshot returns the last snapshot begun, or else the zxid of the one restored, and whether it is complete.
+func (s *Store) LatestSnapshot() (file File, complete bool) {
+	format := s.options.Format
+	return File{Path: s.dir.snapshotPath(s.snapshotZxid, format), Zxid: s.snapshotZxid, Compression: format.Compression}, s.snapshot == nil
 }
 
 func (s *Store) snapshotStep() *Chore {

@@ -10,9 +10,11 @@
 package store
 
 import (
+	"os"
 	"path/filepath"
 
 	"github.com/pkg/errors"
+	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 	"github.com/paddock-zk/paddock/core/session"
@@ -31,16 +33,17 @@ type Store struct {
 	unlock  func()
 	state   *state.State
 
-	schedule     schedule
-	batches      fifo.Queue[*Batch] // not yet handed out; only the last can be open
-	spare        []byte
-	pendingBytes int
+	schedule    schedule
+	batches     fifo.Queue[*Batch] // not yet handed out; only the last can be open
+	spare       []byte
+	uncommitted Uncommitted
 
 	// log belongs to WriteBatch. It is nil between a roll and the next batch.
 	log *txnlog.Writer
 
-	snapshot  *snapshotTask
-	purgeOwed bool
+	snapshot     *snapshotTask
+	snapshotZxid int64 // of the last one begun, or else of the one restored
+	purgeOwed    bool
 }
 
 // A Batch is transactions that are written and synced together.
@@ -60,38 +63,28 @@ func (s *Store) Dir() Dir { return s.dir }
 // Secret returns the key of the session passwords.
 func (s *Store) Secret() *session.Secret { return &s.options.Secret }
 
-// PendingBytes returns the size of the transactions that are appended and not yet applied.
-func (s *Store) PendingBytes() int { return s.pendingBytes }
-
-// Append adds the next transaction to a batch. It refuses one that is too large
-// for ZooKeeper to read back, and returns the payload's size either way.
-func (s *Store) Append(t *txn.Txn) (size int, ok bool) {
-	var batch *Batch
-	if s.batches.Len() > 0 {
-		batch = *s.batches.Back()
+// Append adds the payload of the next transaction to a batch.
+func (s *Store) Append(payload []byte) {
+	zxid := txn.PeekZxid(payload)
+	opens := s.batches.Len() == 0
+	if !opens {
+		last := *s.batches.Back()
+		opens = last.then != keepAppending || len(last.Records) >= maxBatchBytes
 	}
-	opens := batch == nil || batch.then != keepAppending || len(batch.Records) >= maxBatchBytes
 	if opens {
-		batch, s.spare = &Batch{Records: s.spare[:0], firstZxid: t.Zxid}, nil
+		s.batches.Push(&Batch{Records: s.spare[:0], firstZxid: zxid})
+		s.spare = nil
 	}
-	t.StartsBatch = opens && s.options.ForceSync
-	records, size := txnlog.AppendRecord(batch.Records, t)
-	if size > s.options.MaxPayloadBytes {
-		return size, false
-	}
-	added := len(records) - len(batch.Records)
-	s.pendingBytes += added
-	batch.Records, batch.lastZxid, batch.then = records, t.Zxid, s.schedule.count(added)
-	if opens {
-		s.batches.Push(batch)
-	}
-	return size, true
+	batch := *s.batches.Back()
+	before := len(batch.Records)
+	batch.Records, batch.lastZxid = txnlog.AppendRecord(batch.Records, payload, opens && s.options.ForceSync), zxid
+	batch.then = s.schedule.count(len(batch.Records) - before)
 }
 
 // HasBatch reports whether NextBatch has something to give.
 func (s *Store) HasBatch() bool { return s.batches.Len() > 0 }
 
-// NextBatch hands out the oldest batch. It must be written, applied and finished before the next.
+// NextBatch hands out the oldest batch, to which nothing more is added. Batches must be written in order.
 func (s *Store) NextBatch() *Batch { return s.batches.Pop() }
 
 // WriteBatch makes a batch durable. After an error the Store can only be closed.
@@ -108,9 +101,8 @@ func (s *Store) WriteBatch(batch *Batch) error {
 	return err
 }
 
-// FinishBatch is called once the state holds exactly the transactions up to the batch's last.
+// FinishBatch takes back a batch that is written. A snapshot that is due is of the state as it then is.
 func (s *Store) FinishBatch(batch *Batch) {
-	s.pendingBytes -= len(batch.Records)
 	s.spare = batch.Records
 	if batch.then == rollAndSnapshot {
 		s.BeginSnapshot()
@@ -133,8 +125,15 @@ func (s *Store) startLog(first *Batch) error {
 	if err := s.log.Sync(); err != nil {
 		return err
 	}
-	if err := publish(s.dir.Fs, temp, filepath.Join(s.dir.LogDir, LogName(first.firstZxid))); err != nil {
-		return errors.Wrap(err, "cannot create a transaction log")
+	path := filepath.Join(s.dir.LogDir, LogName(first.firstZxid))
+	err = s.log.Reopen(func() (afero.File, error) { // Windows renames no open file
+		if err := publish(s.dir.Fs, temp, path); err != nil {
+			return nil, err
+		}
+		return s.dir.Fs.OpenFile(path, os.O_RDWR, 0)
+	})
+	if err != nil {
+		return err
 	}
 	return s.dir.writeSideFile(&s.options.Secret, first.lastZxid)
 }

@@ -131,3 +131,13 @@ func (t *Tree) removeAndRefund(n Node) {
 	t.quotaNodeDeleted(path)
 	t.chargeQuota(path, -1, -size)
 }
+
+// SetConfig shows an ensemble's membership in /zookeeper/config, which lies outside the digest, with no transaction.
+func (t *Tree) SetConfig(text []byte, at Stamp) {
+	path := []byte(zpath.Config)
+	if n, exists := t.Lookup(path); !exists {
+		t.Create(path, text, readOnlyACL(), 0, 0, at)
+	} else if !bytes.Equal(n.Data(), text) {
+		t.SetData(path, text, wire.AnyVersion, at)
+	}
+}

@@ -60,12 +60,15 @@ func newEmpty() *Tree {
 func New() *Tree {
 	t := newEmpty()
 	open, empty := []byte(acl.Open), []byte{}
-	readOnly := wire.AppendACLs(nil, []wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
 	root := t.insert(Node{}, empty, empty, t.acls.Acquire(open), Meta{})
 	reserved := t.insert(root, []byte(zpath.Reserved), empty, t.acls.Acquire(open), Meta{})
-	t.insert(reserved, []byte(zpath.Config), empty, t.acls.Acquire(readOnly), Meta{Aversion: -1})
+	t.insert(reserved, []byte(zpath.Config), empty, t.acls.Acquire(readOnlyACL()), Meta{Aversion: -1})
 	t.insert(reserved, []byte(zpath.Quota), empty, t.acls.Acquire(open), Meta{})
 	return t
+}
+
+func readOnlyACL() []byte {
+	return wire.AppendACLs(nil, []wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
 }
 
 // Observe sets who hears of changes.

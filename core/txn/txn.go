@@ -23,6 +23,9 @@ const (
 	// NextCversion stands for the parent's counter in creates from before ZooKeeper logged it.
 	NextCversion = -1
 
+	// MarkSize is what the mark adds to a payload.
+	MarkSize = len(batchMark)
+
 	digestSize = 12
 	batchMark  = "PDK1"
 )
@@ -96,6 +99,27 @@ func PeekZxid(payload []byte) int64 {
 	return d.Int64()
 }
 
+// PeekHeader returns the header of a payload.
+func PeekHeader(payload []byte) Header {
+	d := wire.NewDecoder(payload)
+	return decodeHeader(&d)
+}
+
+func decodeHeader(d *wire.Decoder) Header {
+	return Header{Session: d.Int64(), Cxid: d.Int32(), Zxid: d.Int64(), Time: d.Int64(), Type: wire.Op(d.Int32())}
+}
+
+// AppendMark adds the mark to a payload that has none.
+func AppendMark(payload []byte) []byte { return append(payload, batchMark...) }
+
+// Unmarked returns the payload that t was decoded from, without any mark. A mark is true of one server's log only.
+func (t *Txn) Unmarked(payload []byte) []byte {
+	if t.StartsBatch {
+		return payload[:len(payload)-len(batchMark)]
+	}
+	return payload
+}
+
 // Append appends the payload.
 func (t *Txn) Append(dst []byte) []byte {
 	dst = wire.AppendInt32(wire.AppendInt64(dst, t.Session), t.Cxid)
@@ -119,7 +143,7 @@ func (t *Txn) Append(dst []byte) []byte {
 		dst = wire.AppendInt64(wire.AppendInt32(dst, DigestVersion), int64(t.Digest))
 	}
 	if t.StartsBatch {
-		dst = append(dst, batchMark...)
+		dst = AppendMark(dst)
 	}
 	return dst
 }
@@ -127,7 +151,7 @@ func (t *Txn) Append(dst []byte) []byte {
 // Decode reads a payload into t, reusing t's storage.
 func (t *Txn) Decode(payload []byte) error {
 	d := wire.NewDecoder(payload)
-	t.Reset(Header{Session: d.Int64(), Cxid: d.Int32(), Zxid: d.Int64(), Time: d.Int64(), Type: wire.Op(d.Int32())})
+	t.Reset(decodeHeader(&d))
 	switch t.Type {
 	case wire.OpMulti:
 		for range d.Count(8) {

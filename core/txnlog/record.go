@@ -26,14 +26,16 @@ const (
 	recordOverhead  = prefixSize + 1
 )
 
-// AppendRecord appends a record for t, and returns the payload's length too.
+// AppendRecord appends a record for a payload, adding the mark of a batch's start if asked to.
 // The checksum is left to Writer.Append, which need not run on the caller's goroutine.
-func AppendRecord(dst []byte, t *txn.Txn) (extended []byte, payloadSize int) {
+func AppendRecord(dst, payload []byte, startsBatch bool) []byte {
 	start := len(dst)
-	dst = t.Append(append(dst, make([]byte, prefixSize)...))
-	payloadSize = len(dst) - start - prefixSize
-	binary.BigEndian.PutUint32(dst[start+8:], uint32(payloadSize))
-	return append(dst, endOfRecord), payloadSize
+	dst = append(append(dst, make([]byte, prefixSize)...), payload...)
+	if startsBatch {
+		dst = txn.AppendMark(dst)
+	}
+	binary.BigEndian.PutUint32(dst[start+8:], uint32(len(dst)-start-prefixSize))
+	return append(dst, endOfRecord)
 }
 
 // Payloads yields the payloads of records that AppendRecord made.

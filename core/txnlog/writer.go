@@ -82,6 +82,18 @@ func (w *Writer) Sync() error {
 	return nil
 }
 
+// Reopen closes the file, and carries on in the one that open returns, which must have the same contents.
+func (w *Writer) Reopen(open func() (afero.File, error)) error {
+	if err := w.fail(w.file.Close(), "close"); err != nil {
+		return err
+	}
+	file, err := open()
+	if err == nil {
+		w.file = file
+	}
+	return w.fail(err, "rename")
+}
+
 // Close syncs the records, gives back the space reserved beyond them, and closes the file.
 func (w *Writer) Close() error {
 	if w.synced < w.end {

@@ -10,6 +10,7 @@ const (
 	MarshallingError        Code = -5
 	Unimplemented           Code = -6
 	BadArguments            Code = -8
+	NewConfigNoQuorum       Code = -13
 	NoNode                  Code = -101
 	NoAuth                  Code = -102
 	BadVersion              Code = -103
@@ -30,7 +31,8 @@ const (
 var codeNames = map[Code]string{
 	OK: "OK", RuntimeInconsistency: "RuntimeInconsistency", MarshallingError: "MarshallingError",
 	Unimplemented: "Unimplemented", BadArguments: "BadArguments", NoNode: "NoNode", NoAuth: "NoAuth",
-	BadVersion: "BadVersion", NoChildrenForEphemerals: "NoChildrenForEphemerals",
+	NewConfigNoQuorum: "NewConfigNoQuorum",
+	BadVersion:        "BadVersion", NoChildrenForEphemerals: "NoChildrenForEphemerals",
 	NodeExists: "NodeExists", NotEmpty: "NotEmpty", SessionExpired: "SessionExpired",
 	InvalidACL: "InvalidACL", AuthFailed: "AuthFailed", SessionMoved: "SessionMoved",
 	NotReadOnly: "NotReadOnly", NoWatcher: "NoWatcher", ReconfigDisabled: "ReconfigDisabled",

@@ -159,3 +159,19 @@ func (d *Decoder) Auth() Auth {
 func (r *Auth) Append(dst []byte) []byte {
 	return AppendBuffer(AppendText(AppendInt32(dst, 0), r.Scheme), r.Credentials)
 }
+
+// Reconfig asks for a new membership: either a whole one, or changes to the present one.
+type Reconfig struct {
+	Joining, Leaving, Members []byte // comma-separated, or nil
+	FromVersion               int64  // -1 matches any
+}
+
+// Reconfig reads the body of a reconfig request.
+func (d *Decoder) Reconfig() Reconfig {
+	return Reconfig{Joining: d.Buffer(), Leaving: d.Buffer(), Members: d.Buffer(), FromVersion: d.Int64()}
+}
+
+// Append appends the body, without a header.
+func (r *Reconfig) Append(dst []byte) []byte {
+	return AppendInt64(AppendBuffer(AppendBuffer(AppendBuffer(dst, r.Joining), r.Leaving), r.Members), r.FromVersion)
+}

@@ -34,7 +34,7 @@ func (s *Server) accept() {
 
 func (s *Server) admit(socket net.Conn) {
 	c := newConn(s, socket)
-	s.drive(func(now core.Time) {
+	s.Drive(func(now core.Time) {
 		s.lastID++
 		for s.conns[s.lastID] != nil { // ids wrap around
 			s.lastID++

@@ -54,7 +54,7 @@ func (c *conn) serve() {
 		n, err := c.socket.Read(buf)
 		if n > 0 {
 			sent := c.takeUnreported()
-			c.server.drive(func(now core.Time) {
+			c.server.Drive(func(now core.Time) {
 				if sent > 0 {
 					engine.Sent(c.id, sent, now)
 				}
@@ -69,7 +69,7 @@ func (c *conn) serve() {
 		}
 		c.await(func() bool { return !c.paused || c.closing })
 	}
-	c.server.drive(func(core.Time) {
+	c.server.Drive(func(core.Time) {
 		engine.Disconnect(c.id)
 		delete(c.server.conns, c.id)
 	})
@@ -143,7 +143,7 @@ func (c *conn) flush() {
 func (c *conn) keepWriting(box *[]byte, written int) {
 	for report := box == nil; box != nil || report; box, report = c.advance(box) {
 		if report {
-			c.server.drive(func(now core.Time) { c.server.engine.Sent(c.id, c.takeUnreported(), now) })
+			c.server.Drive(func(now core.Time) { c.server.engine.Sent(c.id, c.takeUnreported(), now) })
 		}
 		if box == nil {
 			continue

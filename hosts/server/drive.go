@@ -6,9 +6,9 @@ import (
 	"github.com/paddock-zk/paddock/core"
 )
 
-// drive calls the engine under its lock, unless it is closed. Then it wakes the
+// Drive runs call, which may use the engine, under its lock, unless it is closed. Then it wakes the
 // lanes that have work and, outside the lock, sends what the engine put out.
-func (s *Server) drive(call func(now core.Time)) {
+func (s *Server) Drive(call func(now core.Time)) {
 	var few [32]*conn
 	s.mu.Lock()
 	if s.closed {
@@ -57,7 +57,7 @@ func (s *Server) work(lane core.Lane) {
 		}
 		for run := s.nextJob(lane); run != nil; run = s.nextJob(lane) {
 			run()
-			s.drive(func(now core.Time) { s.engine.Finish(lane, now) })
+			s.Drive(func(now core.Time) { s.engine.Finish(lane, now) })
 		}
 	}
 }
@@ -87,7 +87,7 @@ func (s *Server) keepTime() {
 			return
 		case <-timer.C:
 		}
-		s.drive(func(now core.Time) {
+		s.Drive(func(now core.Time) {
 			timer.Reset(time.Duration(min(s.engine.Tick(now)-now.ElapsedMs, time.Hour.Milliseconds())) * time.Millisecond)
 		})
 	}

@@ -52,7 +52,7 @@ type Server struct {
 	conns   map[core.ConnID]*conn
 	lastID  core.ConnID
 	closed  bool
-	toFlush []*conn           // collected by deliver, within one call of drive
+	toFlush []*conn           // collected by deliver, within one call of Drive
 	deliver func(core.Output) // s.collect, bound once
 	idle    *sync.Cond        // on mu: a job has finished
 	working [2]bool           // by lane: its goroutine is awake
@@ -137,18 +137,18 @@ func (s *Server) Close() error {
 
 // Report describes the server, or returns nil if it has stopped.
 func (s *Server) Report(parts monitor.Parts) (report *monitor.Report) {
-	s.drive(func(now core.Time) { report = s.engine.Report(parts, now) })
+	s.Drive(func(now core.Time) { report = s.engine.Report(parts, now) })
 	return report
 }
 
 // ExpireSession ends a session as if it had timed out. It reports false if there is no such session.
 func (s *Server) ExpireSession(id int64) (found bool) {
-	s.drive(func(now core.Time) { found = s.engine.ExpireSession(id, now) })
+	s.Drive(func(now core.Time) { found = s.engine.ExpireSession(id, now) })
 	return found
 }
 
 // Tick makes the server look at Options.Clock, and do what has become due.
-func (s *Server) Tick() { s.drive(func(now core.Time) { s.engine.Tick(now) }) }
+func (s *Server) Tick() { s.Drive(func(now core.Time) { s.engine.Tick(now) }) }
 
 // AwaitCommits returns once the server has no write left to commit.
 func (s *Server) AwaitCommits() {
@@ -165,7 +165,7 @@ func (s *Server) shutDownWhenStopped() {
 	<-s.stop
 	_ = s.listener.Close() // which ends accept
 	s.workers.Wait()
-	s.drive(func(now core.Time) {
+	s.Drive(func(now core.Time) {
 		s.err, s.closed = s.engine.Close(now), true
 		s.idle.Broadcast()
 	})
