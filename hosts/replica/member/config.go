@@ -14,7 +14,9 @@ type Config struct {
 	InitLimit int
 	// ReadOnlyMode serves reads, to clients that allow it, while there is no quorum.
 	ReadOnlyMode bool
-	Network      Network
+	// AllowLoneVoter lets a reconfig leave one voter. It is ZooKeeper's standaloneEnabled=false.
+	AllowLoneVoter bool
+	Network        Network
 }
 
 // A Network carries messages between members. Its methods are called under the
