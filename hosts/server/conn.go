@@ -143,7 +143,8 @@ func (c *conn) flush() {
 func (c *conn) keepWriting(box *[]byte, written int) {
 	for report := box == nil; box != nil || report; box, report = c.advance(box) {
 		if report {
-			c.server.Drive(func(now core.Time) { c.server.engine.Sent(c.id, c.takeUnreported(), now) })
+			sent := c.takeUnreported() // not inside Drive, which does nothing once the server has stopped
+			c.server.Drive(func(now core.Time) { c.server.engine.Sent(c.id, sent, now) })
 		}
 		if box == nil {
 			continue
