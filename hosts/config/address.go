@@ -7,15 +7,22 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 const loopback = "127.0.0.1"
 
-func (l *loader) chooseAddress() {
+// chooseAddress is given this server's own server line, which may be zero.
+func (l *loader) chooseAddress(own roster.Server) {
 	var host string
-	if l.options.Listen != "" {
+	switch {
+	case l.options.Listen != "":
 		host = l.addressFromFlag()
-	} else {
+	case own.ClientAddr != "":
+		host = l.addressFromServerLine(own)
+	case own.Host == "" && len(l.problems) > 0 && len(l.serverLines()) > 0: // the unread line may have had it
+	default:
 		host = l.addressFromKeys()
 	}
 	l.Listen = net.JoinHostPort(host, strconv.Itoa(l.Engine.ClientPort))
@@ -35,6 +42,32 @@ func (l *loader) addressFromFlag() (host string) {
 	}
 	l.Engine.ClientPort = int(port)
 	return host
+}
+
+// addressFromServerLine has the keys agree with the line, if they are given too.
+func (l *loader) addressFromServerLine(own roster.Server) (host string) {
+	host, port, _ := net.SplitHostPort(own.ClientAddr) // the roster has checked it
+	if e, set := l.inForce("clientPort"); set {
+		keysHost := l.addressFromKeys()
+		if strconv.Itoa(l.Engine.ClientPort) != port || !isEveryInterface(keysHost) && !sameHost(keysHost, host) {
+			l.refuse(e, "or clientPortAddress differs from the client address in server.%d: remove the keys, or make them agree", own.ID)
+		}
+	} else if e, set := l.inForce("clientPortAddress"); set {
+		l.refuse(e, "is given without clientPort: remove it, and put the host before the client port in server.%d", own.ID)
+	}
+	l.Engine.ClientPort, _ = strconv.Atoi(port)
+	return host
+}
+
+func isEveryInterface(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
+
+// sameHost resolves no name, so of a name and an address it can tell only that one is loopback and the other is not.
+func sameHost(a, b string) bool {
+	ipA, ipB := net.ParseIP(a), net.ParseIP(b)
+	if ipA != nil && ipB != nil {
+		return ipA.Equal(ipB)
+	}
+	return isLoopback(a) == isLoopback(b) && !isEveryInterface(b)
 }
 
 func (l *loader) addressFromKeys() (host string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/hosts/replica"
 )
 
 // Options are the command's arguments. All are optional.
@@ -30,10 +31,11 @@ type Options struct {
 type Config struct {
 	Listen   string // host:port, where an empty host means every interface
 	Engine   core.Settings
-	Warnings []string // single lines, safe to print
+	Ensemble *replica.Ensemble // nil for a standalone server
+	Warnings []string          // single lines, safe to print
 }
 
-// Load reads the options, and the file that they name. It writes nothing.
+// Load reads the options, and the files that they name. It writes nothing.
 // The error lists the problems found, one to a line.
 func Load(fs afero.Fs, o Options) (Config, error) {
 	fromFile, err := readFile(fs, o.File)
@@ -52,7 +54,7 @@ func Load(fs afero.Fs, o Options) (Config, error) {
 	// These steps would report a misspelt key a second time, as missing.
 	if len(l.problems) == 0 {
 		l.chooseDirectories()
-		l.chooseAddress()
+		l.chooseAddress(l.chooseEnsemble())
 		l.checkSessionTimeouts()
 	}
 	if err := errors.Join(l.problems...); err != nil {

@@ -148,8 +148,8 @@ func TestPrecedenceIsZooKeepers(t *testing.T) {
 }
 
 func TestAllProblemsAreReportedTogether(t *testing.T) {
-	_, err := load(t, minimal+"tickTime=2s\nserver.1=a:1:2\ndataLogdir=/l", Options{})
-	wantError(t, err, "zoo.cfg:3: tickTime", "zoo.cfg:4: server.1", "zoo.cfg:5: dataLogdir")
+	_, err := load(t, minimal+"tickTime=2s\ngroup.1=1:2\ndataLogdir=/l", Options{})
+	wantError(t, err, "zoo.cfg:3: tickTime", "zoo.cfg:4: group.1", "zoo.cfg:5: dataLogdir")
 }
 
 func TestMessagesKeepSecrets(t *testing.T) {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
@@ -67,21 +68,46 @@ func readFile(fs afero.Fs, name string) ([]entry, error) {
 	if name == "" {
 		return nil, nil
 	}
+	content, err := readBounded(fs, name)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return nil, errors.Errorf("%s is over 1 MiB: name a zoo.cfg", printable(name))
+	case err != nil:
+		return nil, errors.Wrap(err, "read the configuration")
+	}
+	return parseFile(name, content)
+}
+
+var errTooLarge = errors.New("it is over 1 MiB")
+
+func readBounded(fs afero.Fs, name string) (string, error) {
 	file, err := fs.Open(name)
 	if err != nil {
-		return nil, errors.Wrap(err, "read the configuration")
+		return "", err
 	}
 	defer func() { _ = file.Close() }()
 	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	switch {
-	case err != nil:
-		return nil, errors.Wrap(err, "read the configuration")
-	case len(content) > maxFileBytes:
-		return nil, errors.Errorf("%s is over 1 MiB: name a zoo.cfg", printable(name))
-	case strings.ContainsRune(string(content), 0):
-		return nil, errors.Errorf("%s is UTF-16 or is not text: save it as UTF-8", printable(name))
+	if len(content) > maxFileBytes {
+		return "", errTooLarge
 	}
-	return parseFile(name, string(content))
+	return string(content), err
+}
+
+// readNamedFile reads the file that an entry names, or reports why it cannot.
+func (l *loader) readNamedFile(e entry, path string) (content string, ok bool) {
+	content, err := readBounded(l.fs, path)
+	if err != nil {
+		l.refuse(e, "names a file that cannot be read (%v): check the path, and who may read it", cause(err))
+	}
+	return content, err == nil
+}
+
+// cause leaves out the path, where a secret may have been put by mistake.
+func cause(err error) error {
+	if pathErr := new(os.PathError); errors.As(err, &pathErr) {
+		return pathErr.Err
+	}
+	return err
 }
 
 var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -89,6 +115,9 @@ var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // parseFile decodes one entry at a time, because the library keeps neither
 // line numbers nor repeated keys.
 func parseFile(name, content string) ([]entry, error) {
+	if strings.ContainsRune(content, 0) {
+		return nil, errors.Errorf("%s is UTF-16 or is not text: save it as UTF-8", printable(name))
+	}
 	content, hasBOM := strings.CutPrefix(content, byteOrderMark)
 	lines := strings.Split(lineEndings.Replace(content), "\n")
 	var entries []entry
@@ -107,7 +136,7 @@ func parseFile(name, content string) ([]entry, error) {
 		}
 		entries = append(entries, e)
 		folded := fold(e.key)
-		afterSecret = strings.Contains(folded, "password") || strings.Contains(folded, "superdigest")
+		afterSecret = strings.Contains(folded, "password") || strings.Contains(folded, "superdigest") || strings.Contains(folded, "secret")
 	}
 	return entries, nil
 }

@@ -36,13 +36,13 @@ type key struct {
 
 type table []key
 
-// find prefers a key's own row to that of its family.
+// find prefers a key's own row to that of its family, and a narrow family to a wide one.
 func (t table) find(name string) (match key, found bool) {
 	for _, k := range t {
 		if k.name == name {
 			return k, true
 		}
-		if stem, family := strings.CutSuffix(k.name, "*"); family && strings.HasPrefix(name, stem) {
+		if stem, family := strings.CutSuffix(k.name, "*"); family && strings.HasPrefix(name, stem) && len(k.name) > len(match.name) {
 			match, found = k, true
 		}
 	}
@@ -58,7 +58,7 @@ const (
 
 // keysOf returns every key of ZooKeeper 3.9's server, and Paddock's own, bound to s.
 func keysOf(s *core.Settings) table {
-	return slices.Concat(honouredKeys(s), refusedKeys(), unservedKeys(), ignoredKeys())
+	return slices.Concat(honouredKeys(s), ensembleKeys(), refusedKeys(), unservedKeys(), ignoredKeys())
 }
 
 func honouredKeys(s *core.Settings) table {
@@ -109,29 +109,48 @@ func honouredKeys(s *core.Settings) table {
 	}
 }
 
+// ensembleKeys are read together, by chooseEnsemble.
+func ensembleKeys() table {
+	keys := table{{"readonlymode.enabled", honoured, jvmOnly, nil}}
+	for _, name := range strings.Fields("initLimit syncLimit peerType quorumListenOnAllIPs sslQuorumReloadCertFiles") {
+		keys = append(keys, key{name, honoured, 0, nil})
+	}
+	for _, name := range strings.Fields(`
+		server.* dynamicConfigFile standaloneEnabled paddock.clusterName paddock.peerSecret paddock.peerSecretFile sslQuorum
+		ssl.quorum.keyStore.location ssl.quorum.keyStore.password ssl.quorum.keyStore.passwordPath ssl.quorum.keyStore.type
+		ssl.quorum.trustStore.location ssl.quorum.trustStore.password ssl.quorum.trustStore.passwordPath ssl.quorum.trustStore.type
+		ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification`) {
+		keys = append(keys, key{name, honoured, guarded, nil})
+	}
+	return keys
+}
+
 func refusedKeys() table {
 	const (
-		ensemble = "an ensemble"
-		tls      = "TLS"
-		sasl     = "SASL"
-		builtIn  = "org.apache.zookeeper.server.auth."
+		groups     = "hierarchical quorums"
+		revocation = "checks for revoked certificates"
+		tls        = "TLS for clients"
+		sasl       = "SASL"
+		peerSASL   = "SASL between members (paddock.peerSecret authenticates them instead)"
+		builtIn    = "org.apache.zookeeper.server.auth."
 	)
 	refuse := func(name, feature string, harmless ...string) key {
 		return key{name, refused, guarded, refuseUnless(feature, harmless)}
 	}
 	return table{
-		refuse("server.*", ensemble),
-		refuse("group.*", ensemble),
-		refuse("weight.*", ensemble),
-		refuse("dynamicConfigFile", ensemble),
-		refuse("oraclePath", ensemble),
-		refuse("standaloneEnabled", ensemble, "true"),
+		refuse("group.*", groups),
+		refuse("weight.*", groups),
+		refuse("oraclePath", "a quorum oracle"),
+		refuse("quorum.auth.enableSasl", peerSASL, off...),
+		refuse("quorum.auth.learnerRequireSasl", peerSASL, off...),
+		refuse("quorum.auth.serverRequireSasl", peerSASL, off...),
+		refuse("ssl.quorum.crl", revocation, off...),
+		refuse("ssl.quorum.ocsp", revocation, off...),
+		refuse("ssl.quorum.*", "an unknown or Java-only setting of TLS between members", off...),
 
 		refuse("secureClientPort", tls),
 		refuse("secureClientPortAddress", tls),
 		refuse("ssl.*", tls, off...),
-		refuse("sslQuorum", tls, off...),
-		refuse("portUnification", tls, off...),
 		refuse("client.portUnification", tls, off...),
 		refuse("X509AuthenticationProvider.superUser", tls),
 
@@ -139,9 +158,6 @@ func refusedKeys() table {
 		refuse("sasl.serverconfig", sasl),
 		refuse("sessionRequireClientSASLAuth", sasl, off...),
 		refuse("requireClientAuthScheme", sasl, off...),
-		refuse("quorum.auth.enableSasl", sasl, off...),
-		refuse("quorum.auth.learnerRequireSasl", sasl, off...),
-		refuse("quorum.auth.serverRequireSasl", sasl, off...),
 		refuse("superUser", sasl),
 		refuse("letAnySaslUserDoX", sasl),
 		refuse("SASLAuthenticationProvider.superPassword", sasl),
@@ -161,22 +177,26 @@ func unservedKeys() table {
 	}
 }
 
-// ignoredNames are, by paragraph: what only an ensemble reads; details of a
+// ignoredNames are, by paragraph: tuning of ZooKeeper's own protocol between
+// members; choices that TLS between members does not offer; details of a
 // feature that another key turns on; tuning of ZooKeeper's own threads, queues
 // and caches; the JVM and its diagnostics; and what only a client reads.
 const ignoredNames = `
-	initLimit syncLimit connectToLearnerMasterLimit electionAlg electionPortBindRetry peerType
-	syncEnabled quorumListenOnAllIPs quorum.cnxn.threads.size quorumCnxnTimeoutMs cnxTimeout
+	connectToLearnerMasterLimit electionAlg electionPortBindRetry
+	syncEnabled quorum.cnxn.threads.size quorumCnxnTimeoutMs cnxTimeout
 	tcpKeepAlive leaderServes leaderConnectDelayDuringRetryMs observerMasterPort
 	observerMaster.sizeLimit localSessionsEnabled localSessionsUpgradingEnabled
-	readonlymode.enabled db.autocreate forceSnapshotSync snapshotSizeFactor enableEagerACLCheck
+	db.autocreate forceSnapshotSync snapshotSizeFactor enableEagerACLCheck
 	forward_learner_requests_to_commit_processor_disabled commitProcessor.* fastleader.*
 	follower.* leader.* learner.* observer.* multiAddress.* messageTracker.*
+
+	portUnification ssl.quorum.protocol ssl.quorum.enabledProtocols ssl.quorum.ciphersuites
+	ssl.quorum.clientAuth ssl.quorum.handshakeDetectionTimeoutMillis
 
 	allowSaslFailedClients jaasLoginRenew kerberos.* kinit requireKerberosConfig
 	security.auth_to_local quorum.auth.kerberos.servicePrincipal
 	quorum.auth.learner.saslLoginContext quorum.auth.server.saslLoginContext
-	enforce.auth.schemes ensembleAuthName fips-mode client.certReload sslQuorumReloadCertFiles
+	enforce.auth.schemes ensembleAuthName fips-mode client.certReload
 	audit.impl.class IPAuthenticationProvider.usexforwardedfor connection_throttle_*
 
 	serverCnxnFactory netty.* nio.directBufferBytes nio.numSelectorThreads nio.numWorkerThreads

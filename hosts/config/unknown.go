@@ -25,6 +25,9 @@ func (l *loader) reportUnknown(e entry) {
 }
 
 func asksNothing(k key, value string) bool {
+	if k.name == "sslQuorum" {
+		return emptyOrAmong(value, off)
+	}
 	if k.treatment != refused {
 		return false
 	}

@@ -1,0 +1,88 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/paddock-zk/paddock/hosts/replica"
+)
+
+var placeholder = regexp.MustCompile(`^["']?(\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%[A-Z_]+%|\{\{.*\}\})["']?$`)
+
+func (l *loader) choosePeerAuth(e *replica.Ensemble) {
+	l.read("paddock.clusterName", clusterName(&e.ClusterName))
+	inline, hasInline := l.inForce("paddock.peerSecret")
+	file, hasFile := l.inForce("paddock.peerSecretFile")
+	switch {
+	case hasInline && hasFile:
+		l.refuse(file, "cannot be given with paddock.peerSecret: keep one")
+	case hasInline:
+		e.Secret = l.checkSecret(inline, readings(inline)[0])
+	case hasFile:
+		if content, ok := l.readNamedFile(file, readings(file)[0]); ok {
+			e.Secret = l.checkSecret(file, strings.TrimSpace(decodeText(content)))
+		}
+	}
+
+	var useTLS bool
+	l.read("sslQuorum", strictBoolean(&useTLS))
+	if useTLS {
+		e.TLS = l.readQuorumTLS()
+	} else if store, _ := l.inForce("ssl.quorum.keyStore.location"); store.value != "" {
+		l.warn(store, "has no effect without sslQuorum=true")
+	}
+}
+
+func (l *loader) checkSecret(e entry, secret string) string {
+	if utf8.RuneCountInString(secret) < replica.MinSecretLength {
+		l.refuse(e, "must give a secret of at least %d characters: openssl rand -hex 32 makes a good one", replica.MinSecretLength)
+	} else if e.key == "paddock.peerSecret" && placeholder.MatchString(secret) {
+		l.refuse(e, "is a variable, and nothing is expanded here, so its name would be the secret: use paddock.peerSecretFile")
+	}
+	return secret
+}
+
+func (l *loader) readQuorumTLS() *replica.TLS {
+	t := &replica.TLS{KeyStore: l.readStore("ssl.quorum.keyStore"), TrustStore: l.readStore("ssl.quorum.trustStore")}
+	checkHost, checkCaller := true, true
+	l.read("ssl.quorum.hostnameVerification", strictBoolean(&checkHost))
+	l.read("ssl.quorum.clientHostnameVerification", strictBoolean(&checkCaller))
+	l.read("sslQuorumReloadCertFiles", strictBoolean(&t.Reload))
+	t.SkipHostCheck, t.SkipCallerHostCheck = !checkHost, !checkCaller
+	return t
+}
+
+// readStore reads the four keys that describe a key store or a trust store.
+func (l *loader) readStore(name string) replica.Store {
+	location, _ := l.inForce(name + ".location")
+	if location.value == "" {
+		l.fail("TLS needs %s.location: add it, naming a PEM, PKCS#12 or JKS file", name)
+	}
+	l.read(name+".type", func(value string) (string, error) {
+		if !emptyOrAmong(value, []string{"PEM", "PKCS12", "JKS"}) {
+			return "", errors.New("must be PEM, PKCS12 or JKS: keytool -importkeystore converts other stores")
+		}
+		return "", nil
+	})
+	password, _ := l.inForce(name + ".password")
+	store := replica.Store{Path: readings(location)[0], Password: password.value}
+	if file, _ := l.inForce(name + ".passwordPath"); file.value != "" {
+		content, _ := l.readNamedFile(file, readings(file)[0])
+		store.Password = strings.TrimSuffix(strings.TrimSuffix(decodeText(content), "\n"), "\r")
+	}
+	return store
+}
+
+func clusterName(field *string) setter {
+	return func(value string) (string, error) {
+		if len(value) > replica.MaxClusterNameBytes || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r >= unicode.MaxASCII }) {
+			return "", fmt.Errorf("must be at most %d characters of ASCII", replica.MaxClusterNameBytes)
+		}
+		*field = value
+		return "", nil
+	}
+}

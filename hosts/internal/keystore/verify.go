@@ -1,0 +1,52 @@
+package keystore
+
+import (
+	"context"
+	"crypto/x509"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+// VerifyChain checks that the certificates which the other end sent lead to the trust store.
+func (c *Credentials) VerifyChain(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
+	if len(chain) == 0 || c.Roots == nil {
+		return errors.New("there is no certificate, or no trust store to check it against")
+	}
+	options := x509.VerifyOptions{Roots: c.Roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{usage}}
+	for _, issuer := range chain[1:] {
+		options.Intermediates.AddCert(issuer)
+	}
+	_, err := chain[0].Verify(options)
+	return errors.WithStack(err)
+}
+
+// NamesHost reports whether a certificate is for a host name or IP address. As in
+// ZooKeeper, and unlike in Go, the common name counts if there are no alternative names.
+func NamesHost(certificate *x509.Certificate, host string) bool {
+	if len(certificate.DNSNames)+len(certificate.IPAddresses) > 0 {
+		return certificate.VerifyHostname(host) == nil
+	}
+	name := certificate.Subject.CommonName
+	return host != "" && (strings.EqualFold(name, host) || (&x509.Certificate{DNSNames: []string{name}}).VerifyHostname(host) == nil)
+}
+
+// NamesAddress reports whether a certificate is for an address, or for a name that it resolves to and from.
+func NamesAddress(ctx context.Context, certificate *x509.Certificate, address netip.Addr) bool {
+	address = address.Unmap()
+	if NamesHost(certificate, address.String()) {
+		return true
+	}
+	names, _ := net.DefaultResolver.LookupAddr(ctx, address.String()) // a failure leaves nothing to match
+	return slices.ContainsFunc(names, func(name string) bool {
+		if !NamesHost(certificate, strings.TrimSuffix(name, ".")) {
+			return false
+		}
+		// Whoever holds an address may give it any name, so the name must agree.
+		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+		return slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == address })
+	})
+}

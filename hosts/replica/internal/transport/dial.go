@@ -1,0 +1,111 @@
+package transport
+
+import (
+	"context"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/paddock-zk/paddock/hosts/replica/roster"
+)
+
+const (
+	firstRedial = 20 * time.Millisecond
+	lastRedial  = 500 * time.Millisecond
+
+	// connectTimeout is short because a new attempt finds a healed network sooner than TCP's own retries do.
+	connectTimeout = 3 * time.Second
+)
+
+// A target is a server to keep a link to.
+type target struct {
+	roster.Server
+	stop context.CancelFunc
+}
+
+// SetPeers names the servers to dial. A link to one that is left out stays until it ends. It never blocks.
+func (t *Transport) SetPeers(servers []roster.Server) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	old := t.targets
+	t.targets = map[roster.ID]*target{}
+	for _, s := range servers {
+		switch known := old[s.ID]; {
+		case s.ID == t.ID || t.targets[s.ID] != nil:
+		case known != nil && known.PeerAddr() == s.PeerAddr():
+			t.targets[s.ID] = known
+			delete(old, s.ID)
+		default:
+			ctx, stop := context.WithCancel(t.ctx)
+			fresh := &target{Server: s, stop: stop}
+			t.targets[s.ID] = fresh
+			t.afterStart(func() { t.keepLinked(ctx, fresh) })
+		}
+	}
+	for _, dropped := range old {
+		dropped.stop()
+	}
+}
+
+func (t *Transport) keepLinked(ctx context.Context, to *target) {
+	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
+		began := time.Now()
+		if l := t.dialedLink(to); l != nil {
+			select {
+			case <-l.removed:
+			case <-ctx.Done():
+			}
+		} else if l, err := t.call(ctx, to.Server); err == nil {
+			l.address = to.PeerAddr()
+			t.carry(l)
+		} else if ctx.Err() == nil {
+			t.complaints.warn("cannot link to a peer", to.PeerAddr(), err, "peer", to.ID)
+		}
+		if time.Since(began) > lastRedial {
+			pause = firstRedial
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// dialedLink returns the link that was made to the same address while the server was last a target, if it lives.
+func (t *Transport) dialedLink(to *target) *link {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.peers[to.ID]; p != nil {
+		for _, l := range p.links {
+			if l.address == to.PeerAddr() {
+				return l
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Transport) call(ctx context.Context, to roster.Server) (*link, error) {
+	if t.Auth == nil && !IsLoopback(to.Host) {
+		return nil, errOffLoopback
+	}
+	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	socket, err := t.Dial(connecting, to.PeerAddr())
+	if err != nil {
+		return nil, err
+	}
+	return t.shakeHands(ctx, socket, &to)
+}
+
+// dialTCP resolves the name each time, since a member may come back at another address.
+func (t *Transport) dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
+		if host, _, _ := net.SplitHostPort(resolved); t.Auth == nil && !IsLoopback(host) {
+			return errOffLoopback
+		}
+		return nil
+	}}
+	return dialer.DialContext(ctx, "tcp", address)
+}

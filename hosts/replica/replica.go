@@ -1,0 +1,162 @@
+// Package replica runs one member of an ensemble inside a Go program.
+//
+// It joins three parts: package server has the clients' sockets and the clock,
+// package member has the engine and Raft, and a transport has the links to the
+// other members. Members that are not all on loopback must authenticate.
+package replica
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/fsbackend/disk"
+	"github.com/paddock-zk/paddock/hosts/replica/internal/transport"
+	"github.com/paddock-zk/paddock/hosts/replica/member"
+	"github.com/paddock-zk/paddock/hosts/server"
+)
+
+const (
+	// handOverTime bounds how long a leader waits for a successor before it stops anyway.
+	handOverTime = 2 * time.Second
+	handOverPoll = 2 * time.Millisecond
+
+	// queuedMessages is how many messages of the largest size may wait on one link.
+	queuedMessages = 8
+)
+
+// Options configures a Replica.
+type Options struct {
+	// Server is as for a standalone server, without OpenEngine.
+	Server   server.Options
+	Ensemble Ensemble
+	// ConfigFs holds the files that Ensemble names. Nil is the real disk.
+	ConfigFs afero.Fs
+	// PeerListener, if set, is used in place of the ports in the member's server line. The Replica closes it.
+	PeerListener net.Listener
+	// DialPeer, if set, replaces TCP. It is given the host:port from a server line.
+	DialPeer func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// A Replica is a running member of an ensemble.
+type Replica struct {
+	server  *server.Server
+	member  *member.Member // only inside server.Drive
+	network *network
+	done    chan struct{}
+
+	handOverOnce sync.Once
+}
+
+// Start restores the data directory, and begins to look for the other members.
+// It does not wait for them: clients are served once there is a quorum.
+func Start(options Options) (*Replica, error) {
+	options.Server.Logger = cmp.Or(options.Server.Logger, slog.New(slog.DiscardHandler))
+	if options.ConfigFs == nil {
+		options.ConfigFs = disk.New()
+	}
+	// The port comes first: if a ZooKeeper still holds it, its directory must not be touched.
+	network, err := openNetwork(&options)
+	if err != nil {
+		for _, listener := range []net.Listener{options.PeerListener, options.Server.Listener} {
+			if listener != nil {
+				_ = listener.Close() // it never served
+			}
+		}
+		return nil, err
+	}
+	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
+	options.Server.OpenEngine = func(engine core.Options) (_ server.Engine, err error) {
+		r.member, err = member.Open(engine, member.Config{
+			ID: e.ID, Roster: e.Roster, SyncLimit: e.SyncLimit, InitLimit: e.InitLimit,
+			ReadOnlyMode: e.ReadOnlyMode, AllowLoneVoter: e.AllowLoneVoter, Network: network,
+		})
+		return r.member, err
+	}
+	if r.server, err = server.Start(options.Server); err != nil {
+		network.close()
+		return nil, err
+	}
+	network.Start(receiver{r.server, r.member})
+	go func() {
+		<-r.server.Done()
+		network.close()
+		close(r.done)
+	}()
+	return r, nil
+}
+
+func newTransport(options *Options) (*transport.Transport, error) {
+	e, settings := &options.Ensemble, &options.Server.Settings
+	if options.Server.OpenEngine != nil {
+		return nil, errors.New("a member of an ensemble runs only on the native engine")
+	}
+	if err := e.check(settings.TickMs); err != nil {
+		return nil, err
+	}
+	auth, err := e.auth(options.ConfigFs, options.Server.Logger)
+	if err != nil {
+		return nil, err
+	}
+	if auth == nil {
+		if err := e.checkLoopback(options.PeerListener); err != nil {
+			return nil, err
+		}
+	}
+	largest := member.MaxMessageBytes(settings.MaxFrameBytes)
+	return transport.New(transport.Options{
+		ID: e.ID, ClusterName: e.ClusterName, Auth: auth, Dial: options.DialPeer, Logger: options.Server.Logger,
+		Silence:         2 * time.Duration(e.SyncLimit) * time.Duration(settings.TickMs) * time.Millisecond,
+		MaxMessageBytes: largest, MaxQueuedBytes: queuedMessages * largest,
+	}), nil
+}
+
+// Addr returns the host:port on which the member listens for clients.
+func (r *Replica) Addr() string { return r.server.Addr() }
+
+// Done is closed once the member has stopped, by Close or by a failure. Close says which.
+func (r *Replica) Done() <-chan struct{} { return r.done }
+
+// Report describes the member, or returns nil if it has stopped.
+func (r *Replica) Report(parts monitor.Parts) *monitor.Report { return r.server.Report(parts) }
+
+// ExpireSession ends a session as if it had timed out. Call it on the leader.
+func (r *Replica) ExpireSession(id int64) (found bool) { return r.server.ExpireSession(id) }
+
+// Serving reports whether the member is part of a quorum, or observes one.
+func (r *Replica) Serving() bool {
+	report := r.Report(0)
+	return report != nil && report.Mode != monitor.NotServing && report.Mode != monitor.ReadOnly
+}
+
+func (r *Replica) mustHandOver() (leading bool) {
+	r.server.Drive(func(core.Time) { leading = r.member.Leading() })
+	return leading
+}
+
+// Close stops the member. A leader first hands over to another, waiting for that
+// for two seconds at most. It may be called more than once.
+func (r *Replica) Close() error {
+	r.handOverOnce.Do(func() {
+		r.server.Drive(r.member.HandOver)
+		for began := time.Now(); r.mustHandOver() && time.Since(began) < handOverTime; {
+			time.Sleep(handOverPoll)
+		}
+	})
+	return r.Halt()
+}
+
+// Halt is Close with no handing over, for when the whole ensemble stops.
+func (r *Replica) Halt() error {
+	err := r.server.Close()
+	<-r.done
+	return err
+}
