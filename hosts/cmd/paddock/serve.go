@@ -23,6 +23,9 @@ type serveFlags struct {
 	engine    engineFlags
 	logLevel  slog.Level
 	logFormat string
+
+	isLocalEnsemble bool
+	localMembers    int
 }
 
 func newServeCommand() *cobra.Command {
@@ -36,12 +39,14 @@ With no zoo.cfg it listens on 127.0.0.1:2181, keeps its files in ./paddock-data,
 and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 		Example: `  paddock serve
   paddock serve /etc/zookeeper/zoo.cfg
+  paddock serve --local-ensemble 3
   paddock serve --listen 127.0.0.1:0 --data-dir /tmp/zk -D jute.maxbuffer=4194304`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				flags.config.File = args[0]
 			}
+			flags.isLocalEnsemble = command.Flags().Changed("local-ensemble")
 			return serve(command.Context(), &flags)
 		},
 	}
@@ -51,6 +56,7 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 	set.StringArrayVarP(&flags.config.Properties, "define", "D", nil, "set `key=value`, as a JVM property does for ZooKeeper")
 	set.TextVar(&flags.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
 	set.StringVar(&flags.logFormat, "log-format", "text", "log as text or json")
+	set.IntVar(&flags.localMembers, "local-ensemble", 0, "run an ensemble of `N` members in this process, on ports from --listen up")
 	flags.engine.register(set)
 	return command
 }
@@ -65,6 +71,9 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	}
 	cfg, err := config.Load(disk.New(), flags.config)
 	if err != nil {
+		return err
+	}
+	if err := flags.checkEnsemble(&cfg); err != nil {
 		return err
 	}
 	for _, warning := range cfg.Warnings {
@@ -84,7 +93,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	ctx, stopSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stopSignals()
 	context.AfterFunc(ctx, stopSignals) // so that a second signal ends a slow start or stop
-	running, err := server.Start(options)
+	running, err := flags.start(ctx, options, cfg.Ensemble)
 	if err != nil {
 		return err
 	}
@@ -96,7 +105,9 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	case <-ctx.Done():
 	case <-running.Done():
 	}
-	if err := running.Close(); err != nil {
+	if err := running.Close(); err != nil && (cfg.Ensemble != nil || flags.isLocalEnsemble) {
+		return err // a member can fail for more than its disk, and says which
+	} else if err != nil {
 		return flags.engine.explainStop(err)
 	}
 	logger.Info("stopped")
