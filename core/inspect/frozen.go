@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/afero"
 )
 
-// A frozenFs is read-only, and serves the files that it holds as they were.
+// A frozenFs opens the files that it holds as they were.
 type frozenFs struct {
 	afero.Fs
 	held     map[string]*heldFile // nil for a file that did not exist
@@ -19,7 +19,7 @@ func newFrozenFs(live afero.Fs, progress func(string, int64, int64)) *frozenFs {
 	if progress == nil {
 		progress = func(string, int64, int64) {}
 	}
-	return &frozenFs{afero.NewReadOnlyFs(live), map[string]*heldFile{}, progress}
+	return &frozenFs{live, map[string]*heldFile{}, progress}
 }
 
 func (f *frozenFs) hold(path string) (exists bool, err error) {
@@ -40,7 +40,7 @@ func (f *frozenFs) hold(path string) (exists bool, err error) {
 func (f *frozenFs) release() {
 	for _, held := range f.held {
 		if held != nil {
-			_ = held.File.Close() // only read
+			_ = held.Close() // only read
 		}
 	}
 }

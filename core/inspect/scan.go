@@ -82,7 +82,7 @@ func (s *scanner) scanLog(log store.File) error {
 		} else if gap := (*txnlog.Gap)(nil); errors.As(err, &gap) {
 			s.damaged(log, gap.Start, gap.Problem, gap.Torn && !gap.Resumes)
 			continue
-		} else if err == io.EOF {
+		} else if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {

@@ -67,7 +67,7 @@ func (v *View) MayLackLogs() bool {
 	return len(v.files.Logs) == 0 && (reached == 0 || isTransaction(reached))
 }
 
-// Dir returns the directory as the view sees it, read-only.
+// Dir returns the directory as the view sees it. It is only for reading.
 func (v *View) Dir() store.Dir { return v.dir }
 
 // holdFiles opens them in the order in which they vouch for each other: what
@@ -142,7 +142,7 @@ func measure(log *heldFile, firstZxid int64) (extent, error) {
 		var gap *txnlog.Gap
 		switch found.end = reader.Offset(); {
 		case err == nil:
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return found, nil
 		case !errors.As(err, &gap):
 			return found, err

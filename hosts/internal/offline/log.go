@@ -86,7 +86,7 @@ func printEntry(out *output, indent string, e *inspect.Entry) {
 	start := fmt.Sprintf("%s%#x  %s  %s  ", indent, e.Zxid, timeText(e.Time), who)
 	switch {
 	case e.Type == "error":
-		out.line("%srefused with %s", start, e.Error)
+		out.line("%serror: a write was refused with %s", start, e.Error)
 	case e.Error != "":
 		start += fmt.Sprintf("%s, refused with %s", e.Type, e.Error)
 		for _, c := range e.Changes {

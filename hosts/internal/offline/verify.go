@@ -102,7 +102,7 @@ func printFindings(out *output, report *inspect.Report, from source) {
 		digests += f.Digests
 	}
 	if from.settings.WriteDigests {
-		out.line("Digests:     %d stored", digests)
+		out.line("Digests:     %d stored, and checked over the zxids that are restorable", digests)
 	} else {
 		out.line("Digests:     not checked, since digest.enabled is false")
 	}
