@@ -219,6 +219,8 @@ func (e *Engine) forget(c *conn) {
 		delete(e.connOfSession, c.sessionID)
 	}
 	e.watches.RemoveAll(&c.watcher)
+	// A waiter can keep c for as long as a disk stalls, and no limit counts it any more.
+	c.input, c.bodies, c.queue, c.output = fifo.Queue[byte]{}, fifo.Queue[byte]{}, fifo.Queue[queued]{}, nil
 }
 
 // shrinkBuffers gives back what a burst made the connection allocate.
