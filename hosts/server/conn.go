@@ -16,8 +16,10 @@ const (
 	// reportSentBytes is how much may be sent before the engine must hear of it. Less rides along with the next read.
 	reportSentBytes = core.OutputWindow / 8
 
-	// lingerTime is how long a closing connection has to take its last bytes.
-	lingerTime = time.Second
+	// lingerTime is how long a closing connection has to take its last bytes, which can be many.
+	lingerTime = 30 * time.Second
+	// partingTime is how long it then has to close its own half, and all that it gets once the server stops.
+	partingTime = time.Second
 )
 
 // outboxes holds the buffers of connections that have nothing to send.
@@ -69,15 +71,13 @@ func (c *conn) serve() {
 		}
 		c.await(func() bool { return !c.paused || c.closing })
 	}
-	c.server.Drive(func(core.Time) {
-		engine.Disconnect(c.id)
-		delete(c.server.conns, c.id)
-	})
+	c.server.Drive(func(core.Time) { engine.Disconnect(c.id) })
 	// A client may have closed only its own half, as nc does after a four-letter word.
 	c.post(core.Output{Close: true})
 	c.flush()
 	c.await(func() bool { return c.finished })
 	_ = c.socket.Close() // all that could be sent has been
+	c.server.Drive(func(core.Time) { delete(c.server.conns, c.id) })
 }
 
 func (c *conn) await(condition func() bool) {
@@ -179,6 +179,7 @@ func (c *conn) advance(sent *[]byte) (next *[]byte, report bool) {
 // hangUp closes only our half where it can. Closing both with input unread
 // would reset the connection, and the client could lose the last reply.
 func (c *conn) hangUp() {
+	_ = c.socket.SetDeadline(time.Now().Add(partingTime))
 	if half, ok := c.socket.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
 		_ = c.socket.Close()
 	}

@@ -173,6 +173,7 @@ func (s *Server) shutDownWhenStopped() {
 	s.mu.Lock()
 	for _, c := range s.conns {
 		c.post(core.Output{Close: true})
+		_ = c.socket.SetDeadline(time.Now().Add(partingTime)) // fails only if it is closed already
 		go c.flush()
 	}
 	s.mu.Unlock()
