@@ -1,0 +1,33 @@
+package bench
+
+import (
+	"testing"
+	"time"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/fsbackend/mem"
+	"github.com/paddock-zk/paddock/hosts/server"
+)
+
+func TestRunAgainstPaddockLeavesNothingBehind(t *testing.T) {
+	settings := core.DefaultSettings()
+	settings.DataDir = "/data"
+	s, err := server.Start(server.Options{Settings: settings, Fs: mem.New()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	before, o := s.Report(0), DefaultOptions()
+	o.Server, o.Connections, o.Nodes, o.Reads, o.Warmup, o.Duration = s.Addr(), 3, 50, 0.5, 0, 500*time.Millisecond
+	r, err := Run(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	after := s.Report(0)
+	if overhead := 2*o.Nodes + 2*o.Connections; r.Ops == 0 || int64(r.Ops) > after.Traffic.Sent || after.Zxid < int64(overhead) {
+		t.Errorf("counted %d operations; the server sent %d replies and committed %d writes", r.Ops, after.Traffic.Sent, after.Zxid)
+	}
+	if after.NodeCount != before.NodeCount || after.SessionCount != 0 {
+		t.Errorf("%d nodes and %d sessions are left", after.NodeCount-before.NodeCount, after.SessionCount)
+	}
+}
