@@ -154,3 +154,16 @@ func TestOvertakingTheWriterIsNotDamage(t *testing.T) {
 		t.Fatalf("a hole that fills: %+v", report)
 	}
 }
+
+func TestASnapshotThatIsBeingWrittenIsNotDamage(t *testing.T) {
+	fs := unpack(t, "standalone")
+	edit(t, fs, "snapshot.1bf", func(b []byte) []byte { return b[:4096] })
+	view := open(t, fs)
+	if report := verify(t, view); report.Verdict != inspect.Flawed {
+		t.Fatalf("one that stays short: %+v", report)
+	}
+	edit(t, fs, "snapshot.1bf", func(b []byte) []byte { return append(b, 0) })
+	if report := verify(t, view); report.Verdict != inspect.Sound || report.Files[4].Health != inspect.Growing {
+		t.Fatalf("one that grows: %+v", report)
+	}
+}

@@ -194,3 +194,18 @@ func TestAnInexactSalvageKeepsAFuzzySnapshotWithoutItsLogs(t *testing.T) {
 		t.Fatalf("exact %+v, inexact %+v", exact, inexact)
 	}
 }
+
+func TestARestoredSnapshotIsKnownToBeExactWithoutItsDigest(t *testing.T) {
+	fs := unpack(t, "snappy")
+	view := open(t, fs)
+	r, err := resumption(view, stateAt(t, view, inspect.Moment{}))
+	must(t, err)
+	r.Format.WithDigest = false
+	must(t, view.Dir().Export(r, fs, "/new"))
+	dir := store.NewDir(fs, "/new", "")
+	files, err := dir.List()
+	must(t, err)
+	if spans, _, err := dir.Spans(files, store.RestoreOptions{}); err != nil || !slices.Equal(spans, []store.Span{{From: r.Zxid, To: r.Zxid}}) {
+		t.Fatal(spans, err)
+	}
+}

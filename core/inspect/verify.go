@@ -97,6 +97,12 @@ func (v *View) Verify() (*Report, error) {
 	if err := v.verifyHistory(r); err != nil {
 		return nil, err
 	}
+	// ZooKeeper writes a snapshot in place. Looking last gives it the most time to show that it is at work.
+	for i := range v.files.Snapshots {
+		if f := &r.Files[i]; f.Health == Damaged && v.frozen.held[f.Path].hasChanged() {
+			f.Health, f.Problem = Growing, "still being written"
+		}
+	}
 	isFlaw := func(f FileReport) bool { return f.Health == Damaged || f.Health == Stray }
 	if r.Verdict == Sound && (len(r.Gaps) > 0 || slices.ContainsFunc(r.Files, isFlaw)) {
 		r.Verdict = Flawed
@@ -109,9 +115,7 @@ func (v *View) verifySnapshot(file store.File) FileReport {
 	report := FileReport{Path: file.Path, Kind: "snapshot", Size: held.size, Health: Whole, FirstZxid: file.Zxid, LastZxid: file.Zxid}
 	loaded, summary, err := v.dir.ReadSnapshot(file)
 	if err != nil {
-		if report.Health, report.Problem = Damaged, err.Error(); held.hasChanged() {
-			report.Health, report.Problem = Growing, "still being written"
-		}
+		report.Health, report.Problem = Damaged, err.Error()
 		return report
 	}
 	report.LastZxid, report.Nodes, report.Sessions = max(file.Zxid, summary.Reach), summary.Nodes, summary.Sessions

@@ -65,6 +65,10 @@ func (d Dir) loadOrigin(files Listing, file File) (*origin, error) {
 // since setACL and some deletions leave no zxid behind. But it was over before the next
 // one began, and before Paddock began a log.
 func (d Dir) finishedBy(files Listing, file File) int64 {
+	// ZooKeeper writes a restored snapshot anew before it serves, without the digest.
+	if rewinds, _ := d.Rewinds(file.Zxid); slices.ContainsFunc(rewinds, func(r Rewind) bool { return r.Resumed == file.Zxid }) {
+		return file.Zxid
+	}
 	bound := int64(never)
 	if i := slices.IndexFunc(files.Snapshots, func(f File) bool { return f.Zxid > file.Zxid }); i >= 0 {
 		bound = files.Snapshots[i].Zxid + 1 // which ZooKeeper may have been applying just then

@@ -85,8 +85,8 @@ func directories(most int) cobra.PositionalArgs {
 const dirHelp = `
 DIR is a dataDir, its version-2 folder, or a zoo.cfg.`
 
-const readOnlyHelp = dirHelp + ` It is only read, and a server may be
-running on it.`
+const readOnlyHelp = dirHelp + `
+It is only read, and a server may be running on it.`
 
 const momentHelp = `
 

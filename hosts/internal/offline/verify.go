@@ -15,8 +15,8 @@ func newVerifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify DIR",
 		Short: "Check every log and snapshot, and say whether a server would start",
-		Long: `Check every log and snapshot, replay all the history that they hold against the
-stored digests, and say whether a server would start.
+		Long: `Check every log and snapshot, replay all their history against the stored
+digests, and say whether a server would start.
 ` + readOnlyHelp + `
 
 Exits with 0 if all is sound, 2 if a server would refuse to start, and 3 if it
