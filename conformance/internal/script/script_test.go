@@ -21,7 +21,7 @@ func TestWrongScriptsFail(t *testing.T) {
 		"a get /n => NoNode":                 "test.txt:4: a get /n => NoNode\ngot ok ",
 		"a get /missing":                     "got NoNode, want ok",
 		"a get /n => ok data=y":              "wrong data",
-		"a get /n => ok colour=0":           "wrong colour",
+		"a get /n => ok colour=0":            "wrong colour",
 		"a get /n => ok czxid=$a mzxid=$b":   "wrong mzxid",
 		"a get /n => ok czxid=$a version=$a": "wrong version",
 		"a get /n => none":                   "got 1 outcomes, want 0",
