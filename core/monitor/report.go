@@ -15,9 +15,10 @@ const (
 	// FullVersion has the date that tools expect after the version.
 	FullVersion = Version + ", built on 2026-12-31 00:00 UTC"
 
-	// NotServing and ReadOnly are the Mode of a member that has no quorum.
+	// NotServing is the Mode of a member that has no quorum.
 	NotServing = "looking"
-	ReadOnly   = "read-only"
+	// ReadOnly is the Mode of one that serves reads all the same.
+	ReadOnly = "read-only"
 
 	// DefaultTraceMask is what gtmk reports until stmk changes it.
 	DefaultTraceMask = 306

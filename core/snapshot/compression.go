@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -107,7 +108,7 @@ func (r *snappyReader) readBlock() error {
 	}
 	d := wire.NewDecoder(prefix[:])
 	r.packed.Reset()
-	if _, err := io.CopyN(&r.packed, r.file, int64(d.Int32())); err == io.EOF {
+	if _, err := io.CopyN(&r.packed, r.file, int64(d.Int32())); errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	} else if err != nil {
 		return err

@@ -115,7 +115,7 @@ func (r *replayer) replayRecords(c *logCursor, later []File) (tornEnd int64, err
 				tornEnd = gap.End
 			}
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return tornEnd, nil
 		} else if err != nil {
 			return 0, errors.Wrap(err, "cannot read a log")
@@ -208,7 +208,7 @@ func (r *replayer) checkFollows(log File, offset, zxid int64) error {
 // end of an interrupted write. It takes what the reader returned next.
 func (r *replayer) judgeGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record, err error, later []File) (tornEnd int64, _ error) {
 	torn, end, highest := gap.Torn, gap.End, r.lastLogged()+1
-	for ; err != io.EOF; record, err = c.reader.Next() {
+	for ; !errors.Is(err, io.EOF); record, err = c.reader.Next() {
 		var another *txnlog.Gap
 		if errors.As(err, &another) {
 			torn, end = torn && another.Torn, another.End

@@ -17,7 +17,7 @@ type Record struct {
 func (r Record) Zxid() int64 { return txn.PeekZxid(r.Payload) }
 
 // A Gap is a stretch of a file that is neither a record nor the zeros after the last one.
-type Gap struct {
+type Gap struct { //nolint:errname // a place in a file, which the caller judges
 	Start, End int64
 	Problem    string
 	// Resumes is true if a valid record starts at End.
