@@ -37,9 +37,8 @@ type mount struct {
 
 // mountDataDirs creates and locks the data directories, and renames them in settings for the guest.
 func mountDataDirs(files afero.Fs, settings *core.Settings) (*mount, error) {
-	m := &mount{fs: files, folders: map[string]string{}, dirs: map[string]string{}, unlock: func() {}}
 	if settings.DataDir == "" {
-		return m, nil // for the guest to refuse
+		return nil, errors.New("dataDir is not set: name the directory for the server's files")
 	}
 	for _, dataDir := range []string{settings.DataDir, cmp.Or(settings.DataLogDir, settings.DataDir)} {
 		if _, err := files.Stat(dataDir); err != nil && !settings.CreateDirs {
@@ -50,6 +49,7 @@ func mountDataDirs(files afero.Fs, settings *core.Settings) (*mount, error) {
 		}
 	}
 	dir := store.NewDir(files, settings.DataDir, settings.DataLogDir)
+	m := &mount{fs: files, folders: map[string]string{}, dirs: map[string]string{}}
 	var err error
 	if settings.DataDir, err = m.add(dir.SnapshotDir); err != nil {
 		return nil, err

@@ -59,7 +59,7 @@ const (
 	Report                        // int parts → Result, string JSON of a monitor.Report
 	PutFile                       // string path, buffer data
 	GetFiles                      // string directory → File for each one below it
-	Crash                         // long seed
+	Crash                         // long seed; 0 loses all that is unsynced
 )
 
 // The outputs.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/paddock-zk/paddock/fsbackend/wasi"
@@ -17,4 +18,9 @@ func version() uint32 { return abi.Version }
 func buffer(size uint32) *byte { return unsafe.SliceData(instance.Buffer(int(size))) }
 
 //go:wasmexport paddock_call
-func call() *byte { return unsafe.SliceData(instance.Call()) }
+func call() *byte {
+	// Nothing runs between calls, or preempts one. Without a turn, the collector's
+	// goroutines leave a cycle open for so long that garbage fills the memory.
+	runtime.Gosched()
+	return unsafe.SliceData(instance.Call())
+}

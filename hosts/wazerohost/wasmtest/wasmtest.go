@@ -26,7 +26,7 @@ var (
 	compileOnce = sync.OnceValues(func() (*wazerohost.Module, error) { return compile(wazerohost.Options{}) })
 )
 
-// Path returns where the module is. Its directory is also a compilation cache for it.
+// Path returns where the module is.
 func Path(t testing.TB) string {
 	t.Helper()
 	path, err := buildOnce()
@@ -34,6 +34,13 @@ func Path(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// CacheHome returns an XDG_CACHE_HOME in which paddock serve finds the module compiled.
+func CacheHome(t testing.TB) string {
+	t.Helper()
+	Module(t)
+	return filepath.Dir(Path(t))
 }
 
 // Module returns a module that all tests share, and so must not close.
@@ -67,7 +74,7 @@ func compile(options wazerohost.Options) (*wazerohost.Module, error) {
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	options.CacheDir = filepath.Dir(path)
+	options.CacheDir = filepath.Join(filepath.Dir(path), "paddock", "wazero")
 	return wazerohost.Compile(wasm, options)
 }
 

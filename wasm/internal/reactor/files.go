@@ -14,8 +14,11 @@ func (r *Reactor) doOnMemoryFiles(kind abi.Kind, d *wire.Decoder) error {
 	if kind == abi.Crash {
 		seed := d.Int64()
 		return ifWhole(d, func() {
-			r.engine, r.jobs = nil, [laneCount]job{}
-			r.memoryFiles = r.memoryFiles.Crash(uint64(seed))
+			if r.engine, r.jobs = nil, [laneCount]job{}; seed == 0 {
+				r.memoryFiles = r.memoryFiles.CrashLosingAll()
+			} else {
+				r.memoryFiles = r.memoryFiles.Crash(uint64(seed))
+			}
 		})
 	}
 	name := d.Text()
