@@ -14,7 +14,9 @@ GOLANGCI_LINT ?= $(LINT_PREFIX)/bin/golangci-lint
 PADDOCK_SHARED ?= $(wildcard $(abspath ../shared))
 PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zookeeper-classpath))
 
-.PHONY: build wasm test compare lint cross
+JS_TOOLS := hosts/js/node_modules/.package-lock.json
+
+.PHONY: build wasm dist lint-js test-js test compare lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -26,6 +28,23 @@ wasm:
 # Every test that needs only Go. Some build the binary, which Go's cache of results cannot see.
 test:
 	go test -count=1 $(GOTESTFLAGS) $(PKGS)
+
+# The npm package, as dist/paddock-zk-VERSION.tgz. It needs Node 20 or later.
+dist: wasm $(JS_TOOLS)
+	rm -rf hosts/js/types
+	cp bin/paddock.wasm hosts/js/
+	mkdir -p dist
+	cd hosts/js && npm pack --loglevel=warn --pack-destination ../../dist
+
+# The tests of that tarball, in Node and in Chromium.
+test-js: build dist
+	cd hosts/js && npm test
+
+lint-js: $(JS_TOOLS)
+	cd hosts/js && npm run lint
+
+$(JS_TOOLS): hosts/js/package-lock.json
+	cd hosts/js && npm ci --no-audit --no-fund
 
 # The tests against Apache ZooKeeper and its clients. They mostly wait, so more run at once than there are cores.
 # ARGS takes the tests' own flags, such as -seed.

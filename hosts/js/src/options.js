@@ -1,0 +1,57 @@
+/**
+ * The engine's settings, by the names in docs/abi.md. Most are zoo.cfg keys.
+ * @typedef {Record<string, number | boolean | string | string[]>} Settings
+ */
+
+/**
+ * @typedef {object} LogRecord
+ * @property {"debug" | "info" | "warn" | "error"} level
+ * @property {string} message
+ * @property {Record<string, string | number | boolean>} fields
+ */
+
+/**
+ * @typedef {object} Options
+ * @property {Settings} [settings] Changes to the defaults, which have a tick of 100 ms and sessions of up to a day.
+ * @property {boolean} [manualClock] Stops the server's clock, so that only `advance` moves it.
+ * @property {Record<string, string | Uint8Array>} [tree] Data to start with, by path. Missing parents are made.
+ * @property {Record<string, Uint8Array>} [files] The contents of a version-2 folder to start from, by file name. In memory only.
+ * @property {boolean} [recordRequests] False keeps `requests` empty.
+ * @property {(record: LogRecord) => void} [log] Receives the server's log. By default only a failure is shown, on the console.
+ * @property {WebAssembly.Module} [module] A compiled paddock.wasm, in place of the one in this package.
+ */
+
+export const OPTION_NAMES = ["settings", "manualClock", "tree", "files", "recordRequests", "log", "module"];
+export const TICK_MS = 100;
+export const MEMORY_DIR = "/data";
+
+/**
+ * A misspelt dataDir would otherwise keep the data in memory, without a word.
+ * @param {object} options
+ * @param {string[]} names
+ */
+export function refuseUnknown(options, names) {
+  for (const name of Object.keys(options)) {
+    if (!names.includes(name)) throw new TypeError(`start has no option ${JSON.stringify(name)}: its options are ${names.join(", ")}`);
+  }
+}
+
+/**
+ * @param {Options} options
+ * @param {boolean} inMemory
+ * @returns {Settings}
+ */
+export function chooseSettings({ settings = {}, manualClock }, inMemory) {
+  for (const key of Object.keys(settings)) {
+    if (/^data(log)?dir$/i.test(key)) throw new TypeError(`${key} cannot be among the settings: give the directory as an option of its own`);
+  }
+  return {
+    tickTime: TICK_MS,
+    maxSessionTimeout: 24 * 3600 * 1000,
+    "paddock.purgeAfterSnapshot": true,
+    snapSizeLimitInKb: (inMemory ? 16 : 256) * 1024,
+    ...(inMemory && { preAllocSize: 0 }),
+    ...(manualClock && { "znode.container.checkIntervalMs": TICK_MS, "znode.container.maxPerMinute": 20_000_000 }),
+    ...settings,
+  };
+}
