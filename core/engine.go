@@ -68,6 +68,7 @@ type Engine struct {
 
 	store     *store.Store
 	state     *state.State
+	rewinds   []store.Rewind
 	committed *state.CommittedLog
 	sessions  *session.Tracker
 	watches   *watch.Manager[*conn]
@@ -142,6 +143,10 @@ func Open(options Options) (*Engine, error) {
 		return nil, err
 	}
 	e.state = e.store.State()
+	if e.rewinds, err = e.store.Dir().Rewinds(e.state.LastZxid); err != nil {
+		e.store.Abandon()
+		return nil, err
+	}
 	e.state.Tree.Observe(e.notifyWatchers)
 	e.draft, e.lastPrepared = tree.NewDraft(e.state.Tree), e.state.LastZxid
 	return e, nil

@@ -1,7 +1,10 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/paddock-zk/paddock/core/session"
+	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -108,6 +111,12 @@ func (e *Engine) admit(j *join, from ...any) verdict {
 	}
 	if !e.store.Secret().Accepts(s.ID, j.Password) {
 		e.logger.Warn("a client gave the wrong password for a session", append(from, "session", hex(s.ID))...)
+		return denied
+	}
+	// No watch would tell this client that what it has read, or a lock that it took, is gone.
+	if slices.ContainsFunc(e.rewinds, func(r store.Rewind) bool { return r.Kept < j.LastZxidSeen && j.LastZxidSeen < r.Resumed }) {
+		e.logger.Info("expiring a session that has seen writes which a restore or a repair undid", append(from, "session", hex(s.ID))...)
+		e.closeSession(s, 0)
 		return denied
 	}
 	e.evict(s.ID)

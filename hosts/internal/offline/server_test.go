@@ -150,6 +150,9 @@ func TestClientsAfterARestore(t *testing.T) {
 		if resumed := shake(t, restored, resume(early, 3)).SessionID == early.SessionID; resumed == endSessions || hasLock == endSessions {
 			t.Errorf("--end-sessions=%v: resumed is %v, and the lock is there: %v", endSessions, resumed, hasLock)
 		}
+		if shake(t, restored, resume(early, 4)).SessionID != 0 || shake(t, restored, resume(early, 3)).SessionID != 0 {
+			t.Error("a session that had seen an undone write lives on")
+		}
 		if shake(t, restored, resume(late, 4)).SessionID != 0 {
 			t.Error("a session from after the moment was resumed")
 		}
