@@ -16,7 +16,7 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm dist lint-js test-js test compare lint cross
+.PHONY: build wasm dist lint-js test-js test compare soak fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -51,6 +51,22 @@ $(JS_TOOLS): hosts/js/package-lock.json
 compare:
 	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
 		go test -tags compare -count=1 -parallel=4 -timeout=20m $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
+
+# The crash simulation, for far longer than in make test. Another SEED gives other runs.
+CRASHES ?= 100000
+SEED ?= 1
+soak:
+	go test -count=1 -timeout=0 -v -run '^TestSoak$$' ./conformance/crash -crashes $(CRASHES) -seed $(SEED)
+
+# Each fuzz target in turn. Narrow it: make fuzz PKGS=./core/txnlog FUZZTIME=3m
+FUZZTIME ?= 30s
+fuzz:
+	@set -e; packages=$$(go list -f '{{.Dir}}' $(PKGS)); for package in $$packages; do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$package/*.go); do \
+			echo "$$target in $$package"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(GOTESTFLAGS) $$package; \
+		done; \
+	done
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(PKGS)

@@ -23,7 +23,11 @@ func (e *DamageError) Error() string {
 
 // remedy says what to do first, and then what to do failing that.
 func (d Dir) remedy(first string) string {
-	return first + ", or run `paddock repair` on the directory to see what a start without it would lose"
+	command := fmt.Sprintf("paddock repair %q", d.SnapshotDir)
+	if d.LogDir != d.SnapshotDir {
+		command += fmt.Sprintf(" --log-dir %q", d.LogDir)
+	}
+	return fmt.Sprintf("%s, or run `%s` to see what a start without it would lose", first, command)
 }
 
 // lostRange words the loss of the transactions after one zxid and up to another.

@@ -120,6 +120,7 @@ func (s *Store) recover() error {
 	// ZooKeeper cannot start on all that it writes, nor on all that we can step over.
 	if restored.FromZooKeeper || len(restored.Skipped) > 0 {
 		s.BeginSnapshot()
+		s.snapshot.started = true // ahead of any purge, which tests only the seals of those that restore skipped
 	}
 	return nil
 }

@@ -60,7 +60,8 @@ func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing,
 		return &DamageError{
 			File: restored.Snapshot.Path, Offset: noOffset,
 			Problem: fmt.Sprintf("it holds effects of zxid %#x, but the logs end at %#x", summary.Reach, last),
-			AtStake: lostRange(last, summary.Reach) + " or beyond", Remedy: d.remedy("check dataLogDir, restore the missing log from a backup"),
+			AtStake: lostRange(last, slices.Max(r.landmarks)) + " or beyond",
+			Remedy:  d.remedy("check dataLogDir, restore the missing log from a backup"),
 		}
 	}
 	return r.digests.conclude()

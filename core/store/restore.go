@@ -125,13 +125,13 @@ func (d Dir) restoreNewest(files Listing, options RestoreOptions) (*Restored, er
 	case len(skipped) > 0 && !files.logsFromTheStart():
 		return nil, &DamageError{
 			File: skipped[0].Path, Offset: noOffset, Problem: fmt.Sprintf("unusable (%v), and there is no good snapshot before it", skipped[0].Reason),
-			AtStake: fmt.Sprintf("starting would lose the tree as of zxid %#x", skipped[0].Zxid), Remedy: "restore a snapshot from a backup",
+			AtStake: fmt.Sprintf("starting would lose the tree as of zxid %#x", skipped[0].Zxid), Remedy: d.remedy("restore a snapshot from a backup"),
 		}
 	case len(skipped) == 0 && len(files.Logs) > 0 && !options.TrustEmptySnapshot:
 		return nil, &DamageError{
 			File: d.SnapshotDir, Offset: noOffset, Problem: "there are logs but no snapshot",
 			AtStake: fmt.Sprintf("starting would lose any writes before zxid %#x", files.Logs[0].Zxid),
-			Remedy:  "check dataDir, restore a snapshot from a backup, or set snapshot.trust.empty=true if the logs hold the whole history",
+			Remedy:  d.remedy("check dataDir, set snapshot.trust.empty=true if the logs hold the whole history, restore a snapshot from a backup"),
 		}
 	}
 	restored := &Restored{State: state.New(), Skipped: skipped}
