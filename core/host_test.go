@@ -53,7 +53,8 @@ func (h *host) open(disk *mem.Fs) {
 
 func (h *host) crash() { h.open(h.disk.CrashLosingAll()) }
 
-// drain hands the clients their output. Those that are not stalled read it at once.
+// drain hands the clients their output. It reports Sent late, as a host may, so that
+// a connection that only Sent would resume stays stuck.
 func (h *host) drain() {
 	for more := true; more; {
 		h.Drain(func(output core.Output) {
@@ -63,7 +64,7 @@ func (h *host) drain() {
 		})
 		more = false
 		for _, c := range h.clients {
-			if c.unsent > 0 && !c.stalled {
+			if c.unsent > core.OutputWindow/2 && !c.stalled {
 				h.Sent(c.id, c.unsent, h.now)
 				c.unsent, more = 0, true
 			}
