@@ -27,6 +27,20 @@ func TestLogThatOpensWithARepeatedZxid(t *testing.T) {
 	f.expectRestored()
 }
 
+func TestCloseSessionLargerThanZooKeeperReads(t *testing.T) {
+	f := newFixture(t)
+	closing := &txn.Txn{Header: txn.Header{Session: 1, Type: wire.OpCloseSession}}
+	for i := range 250 {
+		create := createOf(fmt.Sprintf("/%010000d", i))
+		create.Ephemeral, closing.Ephemerals = true, append(closing.Ephemerals, create.Path)
+		f.write(create)
+	}
+	closing.Zxid = f.state.LastZxid + 1
+	f.state.Apply(closing)
+	f.append(closing)
+	f.expectRestored()
+}
+
 func TestSecondHistoryIsRefused(t *testing.T) {
 	f := newFixture(t)
 	f.write(createOf("/a"), createOf("/b"), createOf("/c"))
