@@ -60,8 +60,10 @@ type conn struct {
 	queue    fifo.Queue[queued]
 	bodies   fifo.Queue[byte] // theirs, end to end
 	promised int              // the sum of their costs
-	output   []byte           // not yet drained
-	unsent   int              // drained, and not yet reported as sent
+	// largestForwarded is the largest write in queue that only the leader has drafted. Any read may return it.
+	largestForwarded int
+	output           []byte // not yet drained
+	unsent           int    // drained, and not yet reported as sent
 
 	dirty, runnable bool // it is in the Engine's list of that name
 	awaitsDisk      bool

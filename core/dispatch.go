@@ -123,7 +123,7 @@ func (e *Engine) takeRead(c *conn, r request, body []byte) {
 	}
 	// A queued read must be answered before the next write is applied, however
 	// full the output is by then. So room for its reply is set aside now.
-	c.enqueue(queued{request: r, cost: len(body) + e.estimateReply(r.op, body)}, body)
+	c.enqueue(queued{request: r, cost: len(body) + e.estimateReply(r.op, body) + c.largestForwarded}, body)
 }
 
 func (c *conn) enqueue(q queued, body []byte) {
@@ -138,7 +138,9 @@ func (c *conn) dequeue() (request, []byte) {
 	q := c.queue.Pop()
 	body := c.bodies.Items()[:q.bodySize]
 	c.bodies.Drop(q.bodySize)
-	c.promised -= q.cost
+	if c.promised -= q.cost; c.queue.Len() == 0 {
+		c.largestForwarded = 0
+	}
 	return q.request, body
 }
 

@@ -62,6 +62,7 @@ func (e *Engine) forwardJoin(c *conn, j *join) {
 
 func (e *Engine) forwardWrite(w waiter, frame []byte) {
 	c := w.conn
+	c.largestForwarded = max(c.largestForwarded, len(frame))
 	var identity []byte
 	if !c.identityForwarded {
 		identity, c.identityForwarded = c.identity.Append(nil), true

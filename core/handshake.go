@@ -28,7 +28,7 @@ const (
 
 // takeHandshake reports false if the handshake has to wait.
 func (e *Engine) takeHandshake(c *conn, frame []byte) bool {
-	if !e.canPrepare() || (e.role == Absent && e.now.ElapsedMs < e.due.patience) {
+	if c.awaitsDisk = !e.canPrepare() || (e.role == Absent && e.now.ElapsedMs < e.due.patience); c.awaitsDisk {
 		e.resumeAfterCommit(c)
 		return false
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/paddock-zk/paddock/core/tree"
@@ -13,20 +14,26 @@ import (
 // reap deletes emptied containers and lapsed TTL nodes, up to this interval's share of the rate.
 func (e *Engine) reap() {
 	const minuteMs = 60_000
-	var paths [][]byte
+	var lapsed []tree.Node
 	for n := range e.state.Tree.Reapable() {
 		if !e.hasLapsed(n.Meta()) {
 			continue
 		}
 		// A pending write may have given it a child, or a new lease of life.
 		if pending := e.draft.Peek(n.Path()); pending == nil || e.hasLapsed(&pending.Meta) {
-			paths = append(paths, n.Path())
+			lapsed = append(lapsed, n)
 		}
 	}
-	slices.SortFunc(paths, bytes.Compare)
+	// The longest untouched go first, so that none waits for ever behind newer ones.
+	slices.SortFunc(lapsed, func(a, b tree.Node) int {
+		if order := cmp.Compare(max(a.Meta().Mzxid, a.Meta().Pzxid), max(b.Meta().Mzxid, b.Meta().Pzxid)); order != 0 {
+			return order
+		}
+		return bytes.Compare(a.Path(), b.Path())
+	})
 	share := max(e.settings.MaxReapsPerMinute*e.settings.ReapIntervalMs/minuteMs, 1)
-	for _, path := range paths[:min(len(paths), share)] {
-		t := e.beginTxn(0, 0, wire.OpDeleteContainer)
+	for _, n := range lapsed[:min(len(lapsed), share)] {
+		path, t := n.Path(), e.beginTxn(0, 0, wire.OpDeleteContainer)
 		parent, _, _ := zpath.Split(path)
 		e.draft.Delete(e.draft.Get(parent), e.draft.Get(path))
 		t.Changes = append(t.Changes, txn.Change{Type: t.Type, Path: path})

@@ -91,7 +91,7 @@ func (e *Engine) expireSessions(lateMs int64) {
 func (e *Engine) tidyConns() {
 	limit := int64(e.settings.HandshakeTimeoutMs)
 	for _, c := range e.sortedConns() {
-		if waited := e.now.ElapsedMs - c.openedAt.ElapsedMs; c.phase == greeting && waited >= limit {
+		if waited := e.now.ElapsedMs - c.openedAt.ElapsedMs; c.phase == greeting && !c.awaitsDisk && waited >= limit {
 			e.refuse(c, "no handshake came", "waitedMs", waited, "limit", limit, "setting", "nio.sessionlessCnxnTimeout")
 		}
 		if e.role == ReadOnly && c.session != nil && e.sessions.Deadline(c.session) <= e.now.ElapsedMs {
