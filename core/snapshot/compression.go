@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/golang/snappy" // whose assembly, unlike klauspost's, gives the bytes that WebAssembly gets
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/snappy"
 
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -117,7 +117,7 @@ func (r *snappyReader) readBlock() error {
 	if err != nil || size > snappyMaxRatio*r.packed.Len() {
 		return snappy.ErrCorrupt
 	}
-	r.block, err = snappy.DecodeStrict(r.block[:cap(r.block)], r.packed.Bytes())
+	r.block, err = snappy.Decode(r.block[:cap(r.block)], r.packed.Bytes())
 	r.unread = r.block
 	return err
 }
