@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compare]
+  build-tags: [compare, bench]
   allow-parallel-runners: true
 
 linters:

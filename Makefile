@@ -16,7 +16,7 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm dist lint-js test-js test compare soak fuzz lint cross
+.PHONY: build wasm dist lint-js test-js test compare bench soak fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -67,6 +67,12 @@ fuzz:
 			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(GOTESTFLAGS) $$package; \
 		done; \
 	done
+
+# Paddock beside ZooKeeper, on an idle machine. docs/performance.md lists the other tests that BENCH can name.
+BENCH ?= Standalone|ThreeMembers|StartOnMillionNodes
+bench:
+	@PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
+		go test -C conformance/speed -tags bench -count=1 -timeout=2h -run '$(BENCH)' $(ARGS)
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(PKGS)

@@ -66,6 +66,15 @@ type Server struct {
 // Start starts the program and returns when it serves. If the test fails, it shows the end of the log.
 func (p Program) Start(t testing.TB, config Config) *Server {
 	t.Helper()
+	s := p.Spawn(t, config)
+	// The log is trusted and not the port, where some other process might answer.
+	s.await(t, func() bool { return strings.Contains(s.Log(t), p.readyMark) })
+	return s
+}
+
+// Spawn is Start without the waiting.
+func (p Program) Spawn(t testing.TB, config Config) *Server {
+	t.Helper()
 	if config.DataDir == "" {
 		config.DataDir = t.TempDir()
 	}
@@ -96,24 +105,11 @@ func (p Program) Start(t testing.TB, config Config) *Server {
 			t.Logf("the log of %s ends:\n%s", p.Name, lastLines(s.Log(t), 15))
 		}
 	})
-	s.awaitReady(t)
 	return s
 }
 
-// awaitReady trusts the log and not the port, where some other process might answer.
-func (s *Server) awaitReady(t testing.TB) {
-	t.Helper()
-	timeout := time.After(patience)
-	for !strings.Contains(s.Log(t), s.program.readyMark) {
-		select {
-		case <-s.exited:
-			t.Fatalf("%s did not start: %v", s.program.Name, s.cmd.ProcessState)
-		case <-timeout:
-			t.Fatalf("%s is not ready after %v", s.program.Name, patience)
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-}
+// Process returns the server's process.
+func (s *Server) Process() *os.Process { return s.cmd.Process }
 
 // Log returns all that the server has printed.
 func (s *Server) Log(t testing.TB) string {

@@ -62,7 +62,7 @@ type Deployment struct {
 
 // Deployments lists them all. The tests with real clients run against each.
 func Deployments() []Deployment {
-	return []Deployment{standalone("standalone")}
+	return []Deployment{standalone("standalone"), wasmDeployment}
 }
 
 func standalone(name string, flags ...string) Deployment {
@@ -70,4 +70,12 @@ func standalone(name string, flags ...string) Deployment {
 		t.Helper()
 		return Paddock(t, flags...).Start(t, config).Addr
 	}}
+}
+
+// PaddockCommand is the paddock binary with any arguments.
+func PaddockCommand(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	binary, err := buildPaddock()
+	must(t, err)
+	return exec.CommandContext(t.Context(), binary, args...)
 }

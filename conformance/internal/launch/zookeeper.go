@@ -13,10 +13,10 @@ import (
 const debianZooKeeper38 = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
 
 // javaFlags favour a quick start, and send the log to stderr with either of the two logging libraries.
-var javaFlags = []string{
-	"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Dfile.encoding=UTF-8",
-	"-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory",
-}
+var (
+	javaFlags      = append([]string{"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"}, plainJavaFlags...)
+	plainJavaFlags = []string{"-Dfile.encoding=UTF-8", "-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory"}
+)
 
 // Missing skips a test that lacks a tool, or fails it in CI.
 func Missing(t testing.TB, what string) {
@@ -41,7 +41,13 @@ func Shared(t testing.TB, entry string) string {
 // ZooKeeper39 is Apache ZooKeeper 3.9.4, the reference, from PADDOCK_ZK39_CLASSPATH.
 func ZooKeeper39(t testing.TB) Program {
 	t.Helper()
-	return zooKeeper("ZooKeeper 3.9.4", classpath39(t))
+	return zooKeeper("ZooKeeper 3.9.4", classpath39(t), javaFlags)
+}
+
+// ZooKeeper39AtFullSpeed is ZooKeeper39 with the JVM's own choice of compilers, collector and heap.
+func ZooKeeper39AtFullSpeed(t testing.TB) Program {
+	t.Helper()
+	return zooKeeper("ZooKeeper 3.9.4", classpath39(t), plainJavaFlags)
 }
 
 // ZooKeeper38 is Apache ZooKeeper 3.8.0, from PADDOCK_ZK38_CLASSPATH or else from Debian's packages.
@@ -57,7 +63,7 @@ func ZooKeeper38(t testing.TB) Program {
 		}
 	}
 	needJava(t)
-	return zooKeeper("ZooKeeper 3.8.0", classpath)
+	return zooKeeper("ZooKeeper 3.8.0", classpath, javaFlags)
 }
 
 // ZkCli returns the command for ZooKeeper 3.9.4's shell, connected to addr.
@@ -84,13 +90,13 @@ func needJava(t testing.TB) {
 	}
 }
 
-func zooKeeper(name, classpath string) Program {
+func zooKeeper(name, classpath string, flags []string) Program {
 	return Program{
 		Name:      name,
 		readyMark: "Using checkIntervalMs=", // from the container reaper, the last part to start
 		termCode:  128 + int(syscall.SIGTERM),
 		command: func(zooCfg string, properties []string) *exec.Cmd {
-			args := slices.Concat(javaFlags, []string{"-Dlog4j2.simplelogLevel=INFO", "-Dzookeeper.jmx.log4j.disable=true"})
+			args := slices.Concat(flags, []string{"-Dlog4j2.simplelogLevel=INFO", "-Dzookeeper.jmx.log4j.disable=true"})
 			for _, property := range properties {
 				args = append(args, "-D"+property)
 			}

@@ -43,7 +43,8 @@ end, and after Ctrl-C; a second Ctrl-C quits at once and leaves them.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Server, "server", options.Server, "the server's `host:port`")
+	flags.StringVar(&options.Server, "server", options.Server, "the server's `host:port`, or several with commas")
+	flags.StringVar(&options.Workload, "workload", options.Workload, "getset, churn (create and delete) or multi (50 setData in each)")
 	flags.IntVar(&options.Connections, "connections", options.Connections, "connections, each with its own session")
 	flags.IntVar(&options.Depth, "depth", options.Depth, "requests in flight on each connection")
 	flags.Float64Var(&options.Reads, "reads", options.Reads, "the `share` of requests that are reads, from 0 to 1")

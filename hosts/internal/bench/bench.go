@@ -9,13 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"time"
 )
 
 // Options describes a run. Start from DefaultOptions.
 type Options struct {
-	Server      string // host:port
+	Server      string // host:port, or several with commas, over which the connections are spread
+	Workload    string // "getset", "churn" or "multi"
 	Connections int
 	Depth       int     // requests in flight on each connection
 	Reads       float64 // the share that are getData; the rest are setData
@@ -29,19 +31,24 @@ type Options struct {
 // DefaultOptions returns a read-mostly load on a local server.
 func DefaultOptions() Options {
 	return Options{
-		Server: "127.0.0.1:2181", Connections: 16, Depth: 64, Reads: 0.9, ValueSize: 100, Nodes: 10_000,
+		Server: "127.0.0.1:2181", Workload: "getset", Connections: 16, Depth: 64, Reads: 0.9, ValueSize: 100, Nodes: 10_000,
 		Duration: 10 * time.Second, Warmup: 2 * time.Second, Timeout: 10 * time.Second,
 	}
 }
 
 func (o Options) validate() error {
 	const day = 24 * time.Hour
-	var badServer error
-	if _, _, err := net.SplitHostPort(o.Server); err != nil {
-		badServer = fmt.Errorf("--server %q must be one host:port, such as 127.0.0.1:2181", o.Server)
+	var badServer, badWorkload error
+	for server := range strings.SplitSeq(o.Server, ",") {
+		if _, _, err := net.SplitHostPort(server); err != nil {
+			badServer = fmt.Errorf("--server %q must be a host:port, such as 127.0.0.1:2181, or several with commas", o.Server)
+		}
+	}
+	if workloads[o.Workload] == nil {
+		badWorkload = fmt.Errorf("--workload %q must be getset, churn or multi", o.Workload)
 	}
 	return errors.Join(
-		badServer,
+		badServer, badWorkload,
 		within("--connections", o.Connections, 1, 10_000),
 		within("--depth", o.Depth, 1, 10_000),
 		within("--reads", o.Reads, 0, 1),
@@ -75,10 +82,13 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	var result Result
 	nodes := newNodeSet(o)
 	if err = nodes.create(ctx, sessions); err == nil {
-		result, err = measure(ctx, o, sessions, func(i int) workload { return newReadWrite(nodes, o.Reads, i) })
+		result, err = measure(ctx, o, sessions, func(i int) workload { return workloads[o.Workload](nodes, o, i) })
 	}
 	// The other sessions would sit idle, and could expire, while the first cleans up.
 	closeAll(sessions[1:])
+	if o.Workload == "churn" {
+		sessions[0].close() // with any node that it has left; remove opens another
+	}
 	sessions = sessions[:1]
 	return result, errors.Join(err, nodes.remove(context.WithoutCancel(ctx), sessions[0]))
 }
@@ -93,16 +103,20 @@ func measure(ctx context.Context, o Options, sessions []*session, workloadFor fu
 	if err != nil {
 		return Result{}, err
 	}
-	return summarise(o, meters)
+	result, err := summarise(o, meters)
+	result.StartedAt = programStart.Add(from)
+	return result, err
 }
 
 // dialAll leaves nil in place of each session that it could not open.
 func dialAll(ctx context.Context, o Options) ([]*session, error) {
-	sessions := make([]*session, o.Connections)
+	sessions, servers := make([]*session, o.Connections), strings.Split(o.Server, ",")
 	dialers := min(o.Connections, 32) // below ZooKeeper's listen backlog of 50
 	return sessions, inParallel(ctx, dialers, func(ctx context.Context, first int) (err error) {
 		for i := first; i < len(sessions) && err == nil; i += dialers {
-			sessions[i], err = dial(ctx, o)
+			own := o
+			own.Server = servers[i%len(servers)]
+			sessions[i], err = dial(ctx, own)
 		}
 		return err
 	})

@@ -60,6 +60,9 @@ func (n *nodeSet) appendBody(dst []byte, s step) []byte {
 	if s.node != parentNode {
 		request.Data = n.value
 	}
+	if int(s.node) >= n.count {
+		request.Mode = wire.ModeEphemeral
+	}
 	return request.Append(dst)
 }
 
@@ -82,13 +85,20 @@ func (n *nodeSet) create(ctx context.Context, sessions []*session) error {
 		node := n.claimed.Add(1) - 1
 		return step{wire.OpCreate, int32(node)}, node < int64(n.count)
 	}}
-	return inParallel(ctx, len(sessions), func(ctx context.Context, i int) error {
+	err = inParallel(ctx, len(sessions), func(ctx context.Context, i int) error {
 		s := sessions[i]
 		err := s.run(ctx, creates, min(s.options.Depth, choreDepth), nil)
 		if s.broken {
 			return errors.Wrapf(err, "creating nodes of %d bytes (the server's jute.maxbuffer must be above that)", len(n.value))
 		}
 		return err
+	})
+	if err != nil || sessions[0].options.Server == sessions[min(1, len(sessions)-1)].options.Server {
+		return err
+	}
+	// A member of an ensemble may not yet have the nodes that were made through another.
+	return inParallel(ctx, len(sessions), func(ctx context.Context, i int) error {
+		return sessions[i].do(ctx, n, step{wire.OpSync, parentNode})
 	})
 }
 

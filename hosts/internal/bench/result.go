@@ -10,15 +10,17 @@ import (
 // Result is what a run measured, beside the load that it applied.
 type Result struct {
 	Server      string  `json:"server"`
+	Workload    string  `json:"workload"`
 	Connections int     `json:"connections"`
 	Depth       int     `json:"depth"`
 	Reads       float64 `json:"reads"`
 	ValueSize   int     `json:"valueSize"`
 	Nodes       int     `json:"nodes"`
 
-	Seconds      float64 `json:"seconds"`
-	Ops          uint64  `json:"ops"`
-	OpsPerSecond float64 `json:"opsPerSecond"`
+	StartedAt    time.Time `json:"startedAt"`
+	Seconds      float64   `json:"seconds"`
+	Ops          uint64    `json:"ops"`
+	OpsPerSecond float64   `json:"opsPerSecond"`
 	// A latency runs from when a request is issued to when its reply is read.
 	P50Ms  float64 `json:"p50Ms"`
 	P99Ms  float64 `json:"p99Ms"`
@@ -28,10 +30,14 @@ type Result struct {
 
 // String returns three lines for a terminal.
 func (r Result) String() string {
-	return fmt.Sprintf("load        %d connections, %d in flight on each, %.4g%% reads, %d nodes of %d bytes\n"+
+	mix := fmt.Sprintf("%.4g%% reads", 100*r.Reads)
+	if r.Workload == "churn" || r.Workload == "multi" {
+		mix = r.Workload
+	}
+	return fmt.Sprintf("load        %d connections, %d in flight on each, %s, %d nodes of %d bytes\n"+
 		"throughput  %.0f ops/s (%d in %g s)\n"+
 		"latency     p50 %.3f ms, p99 %.3f ms, p99.9 %.3f ms, max %.3f ms",
-		r.Connections, r.Depth, 100*r.Reads, r.Nodes, r.ValueSize,
+		r.Connections, r.Depth, mix, r.Nodes, r.ValueSize,
 		r.OpsPerSecond, r.Ops, r.Seconds, r.P50Ms, r.P99Ms, r.P999Ms, r.MaxMs)
 }
 
@@ -64,7 +70,7 @@ func summarise(o Options, meters []meter) (Result, error) {
 	}
 	ms := func(q float64) float64 { return float64(all.latencies.quantile(q)) / float64(time.Millisecond) }
 	return Result{
-		Server: o.Server, Connections: o.Connections, Depth: o.Depth, Reads: o.Reads, ValueSize: o.ValueSize, Nodes: o.Nodes,
+		Server: o.Server, Workload: o.Workload, Connections: o.Connections, Depth: o.Depth, Reads: o.Reads, ValueSize: o.ValueSize, Nodes: o.Nodes,
 		Seconds: o.Duration.Seconds(), Ops: all.completed, OpsPerSecond: float64(all.completed) / o.Duration.Seconds(),
 		P50Ms: ms(0.5), P99Ms: ms(0.99), P999Ms: ms(0.999), MaxMs: ms(1),
 	}, nil

@@ -46,6 +46,9 @@ func dial(ctx context.Context, o Options) (*session, error) {
 		return nil, errors.Wrapf(err, "no server at %q (start one, or set --server)", o.Server)
 	}
 	s := &session{conn: conn, options: o, maxFrame: o.ValueSize + frameOverhead}
+	if o.Workload == "multi" {
+		s.maxFrame *= multiSteps
+	}
 	s.buffer = make([]byte, max(min(o.Depth, maxBatchBytes/s.maxFrame), 1)*s.maxFrame)
 	if err := s.handshake(); err != nil {
 		s.abandon()

@@ -26,6 +26,14 @@ type workload interface {
 	check(s step, code wire.Code, body []byte) error
 }
 
+var workloads = map[string]func(nodes *nodeSet, o Options, session int) workload{
+	"getset": func(nodes *nodeSet, o Options, session int) workload { return newReadWrite(nodes, o.Reads, session) },
+	"multi":  func(nodes *nodeSet, _ Options, session int) workload { return multi{newReadWrite(nodes, 0, session)} },
+	"churn": func(nodes *nodeSet, o Options, session int) workload {
+		return &churn{nodeSet: nodes, first: int32(o.Nodes + session*churnNames)}
+	},
+}
+
 // readWrite gets and sets random nodes, without end.
 type readWrite struct {
 	*nodeSet
@@ -57,6 +65,50 @@ func (w *readWrite) check(s step, code wire.Code, body []byte) error {
 		return errors.Errorf("%v %s: the reply has %d bytes, not %d", s.op, w.path(s.node), len(body), size)
 	}
 	return w.nodeSet.check(s, code, body)
+}
+
+// multiSteps is how many nodes one multi sets.
+const multiSteps = 50
+
+// multi sets runs of neighbouring nodes, each run in one request.
+type multi struct{ *readWrite }
+
+func (w multi) next() (step, bool) {
+	s, more := w.readWrite.next()
+	return step{wire.OpMulti, s.node}, more
+}
+
+func (w multi) appendBody(dst []byte, s step) []byte {
+	for i := range multiSteps {
+		dst = wire.MultiHeader{Op: wire.OpSetData, Err: -1}.Append(dst)
+		dst = w.nodeSet.appendBody(dst, step{wire.OpSetData, int32((int(s.node) + i) % w.count)})
+	}
+	return wire.AppendMultiEnd(dst)
+}
+
+func (w multi) check(s step, code wire.Code, body []byte) error {
+	if d := wire.NewDecoder(body); code == wire.OK && d.MultiHeader().Op != wire.OpSetData {
+		return errors.Errorf("a multi from %s on failed", w.path(s.node))
+	}
+	return w.nodeSet.check(s, code, body)
+}
+
+// churnNames is how many names one session takes turns with.
+const churnNames = 1000
+
+// churn creates an ephemeral node and deletes it, without end. One that is left goes with its session.
+type churn struct {
+	*nodeSet
+	first int32
+	steps int
+}
+
+func (w *churn) next() (step, bool) {
+	s := step{wire.OpCreate, w.first + int32(w.steps/2%churnNames)}
+	if w.steps++; w.steps%2 == 0 {
+		s.op = wire.OpDelete
+	}
+	return s, true
 }
 
 // A chore is work that is not measured: requests from a function, as the node set encodes and checks them.

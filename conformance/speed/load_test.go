@@ -1,0 +1,110 @@
+//go:build bench && linux
+
+package speed
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paddock-zk/paddock/conformance/internal/launch"
+)
+
+// load runs paddock bench against a side, and reads the side's CPU time meanwhile.
+func load(t *testing.T, s side, flags string, length time.Duration) []figure {
+	args := append([]string{"bench", "--json", "--timeout=2m", "--warmup=300ms", "--server=" + s.addrs(), "--duration=" + length.String()}, strings.Fields(flags)...)
+	var output, complaints bytes.Buffer
+	command := launch.PaddockCommand(t, args...)
+	command.Stdout, command.Stderr = &output, &complaints
+	ended := make(chan error)
+	go func() { ended <- command.Run() }()
+	var times []time.Time
+	var used []time.Duration
+	for running := true; running; {
+		select {
+		case err := <-ended:
+			if running = false; err != nil {
+				t.Fatalf("paddock %v: %v: %s", args, err, &complaints)
+			}
+		case <-time.After(50 * time.Millisecond):
+		}
+		times, used = append(times, time.Now()), append(used, s.cpu())
+	}
+
+	var result struct {
+		StartedAt                   time.Time
+		OpsPerSecond, P50Ms, P999Ms float64
+	}
+	if err := json.Unmarshal(output.Bytes(), &result); err != nil {
+		t.Fatal(err)
+	}
+	first, _ := slices.BinarySearchFunc(times, result.StartedAt, time.Time.Compare)
+	last, _ := slices.BinarySearchFunc(times, result.StartedAt.Add(length), time.Time.Compare)
+	cores := float64(used[last-1]-used[first]) / float64(times[last-1].Sub(times[first]))
+	return []figure{
+		{"ops/s", result.OpsPerSecond}, {"server CPU µs/op", 1e6 * cores / result.OpsPerSecond},
+		{"p50 ms", result.P50Ms}, {"p99.9 ms", result.P999Ms},
+	}
+}
+
+// warmZooKeeper starts ZooKeeper, and has its JIT compile both paths.
+func warmZooKeeper(t *testing.T, members int) side {
+	s := start(t, launch.ZooKeeper39AtFullSpeed(t), members)
+	load(t, s, "--reads=0.5", *warmup)
+	return s
+}
+
+func start(t *testing.T, program launch.Program, members int) side {
+	if members == 1 {
+		return side{program.Start(t, config)}
+	}
+	return program.StartEnsemble(t, launch.EnsembleConfigs(t, members, config))
+}
+
+func compareLoad(t *testing.T, name string, paddock, zooKeeper side, flags string) {
+	t.Run(name, func(t *testing.T) {
+		compare(t, paddock, zooKeeper, func(t *testing.T, s side) []figure { return load(t, s, flags, *seconds) })
+	})
+}
+
+func TestStandalone(t *testing.T) {
+	paddock, zooKeeper := start(t, launch.Paddock(t), 1), warmZooKeeper(t, 1)
+	compareLoad(t, "getData", paddock, zooKeeper, "--reads=1")
+	compareLoad(t, "setData", paddock, zooKeeper, "--reads=0")
+	compareLoad(t, "90%reads", paddock, zooKeeper, "--reads=0.9")
+	compareLoad(t, "oneClient", paddock, zooKeeper, "--reads=0 --connections=1 --depth=1")
+	t.Run("wasm", func(t *testing.T) {
+		compareLoad(t, "getData", start(t, launch.Wasm(t), 1), zooKeeper, "--reads=1")
+	})
+}
+
+func TestThreeMembers(t *testing.T) {
+	compareLoad(t, "setData", start(t, launch.Paddock(t), 3), warmZooKeeper(t, 3), "--reads=0")
+}
+
+func TestOtherLoads(t *testing.T) {
+	paddock, zooKeeper := start(t, launch.Paddock(t), 1), warmZooKeeper(t, 1)
+	compareLoad(t, "churn", paddock, zooKeeper, "--workload=churn")
+	compareLoad(t, "multiOf50", paddock, zooKeeper, "--workload=multi --depth=4")
+	compareLoad(t, "get1KiB", paddock, zooKeeper, "--reads=1 --value-size=1024")
+	compareLoad(t, "set1KiB", paddock, zooKeeper, "--reads=0 --value-size=1024")
+	compareLoad(t, "get500KiB", paddock, zooKeeper, "--reads=1 --value-size=512000 --nodes=100 --depth=2")
+	compareLoad(t, "set500KiB", paddock, zooKeeper, "--reads=0 --value-size=512000 --nodes=100 --depth=2")
+	compareLoad(t, "5000connections", paddock, zooKeeper, "--connections=5000 --depth=1")
+	for name, turn := range recipes {
+		t.Run(name, func(t *testing.T) { compare(t, paddock[0].Addr, zooKeeper[0].Addr, turn) })
+	}
+}
+
+// TestLongChurn runs Paddock alone, purging as it goes, and prints its memory each minute.
+func TestLongChurn(t *testing.T) {
+	paddock := side{launch.Paddock(t).Start(t, config.With("paddock.purgeAfterSnapshot=true"))}
+	for minute := 1; minute <= 10; minute++ {
+		rate := load(t, paddock, "--workload=churn", time.Minute)[0].value
+		fmt.Printf("%s: minute %2d, %s ops/s, %.1f MiB resident\n", t.Name(), minute, round(rate), residentMiB(paddock[0]))
+	}
+}
