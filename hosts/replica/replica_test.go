@@ -76,6 +76,20 @@ type cluster struct {
 	lines   []string
 	files   []afero.Fs
 	members []*replica.Replica
+	// stopping is called as a member closes its client port, when its links are still open.
+	stopping func()
+}
+
+type watchedListener struct {
+	net.Listener
+	closing *func()
+}
+
+func (l watchedListener) Close() error {
+	if *l.closing != nil {
+		(*l.closing)()
+	}
+	return l.Listener.Close()
 }
 
 // startCluster runs members on TCP. The first founders list one another, and the rest list themselves too.
@@ -89,7 +103,7 @@ func startCluster(t *testing.T, size, founders int, settings string) *cluster {
 	for i, listener := range listeners {
 		c.files = append(c.files, install(t, i+1, settings, strings.Join(c.lines[:max(founders, i+1)], "\n")))
 		options := load(t, c.files[i])
-		options.PeerListener = listener
+		options.PeerListener, options.Server.Listener = listener, watchedListener{listen(t), &c.stopping}
 		member, err := replica.Start(options)
 		must(t, err)
 		t.Cleanup(func() { must(t, member.Halt()) })
@@ -128,10 +142,13 @@ func TestALeaderHandsOverBeforeItStops(t *testing.T) {
 	_, err := connect(t, old).Create("/large", data, 0, zk.WorldACL(zk.PermAll))
 	must(t, err)
 	term := old.Report(0).Member.Term
-	must(t, old.Close())
-	if !slices.ContainsFunc(c.members, func(m *replica.Replica) bool { return m != old && m.Report(0).Member.Term > term }) {
-		t.Error("no successor had stood when the leader stopped")
+	c.stopping = func() {
+		if !slices.ContainsFunc(c.members, func(m *replica.Replica) bool { return m != old && m.Report(0).Member.Term > term }) {
+			t.Error("no successor had stood when the leader stopped")
+		}
 	}
+	must(t, old.Close())
+	c.stopping = nil
 	if got, _, err := connect(t, c.leader(t)).Get("/large"); !slices.Equal(got, data) {
 		t.Errorf("the new leader has %d bytes: %v", len(got), err)
 	}

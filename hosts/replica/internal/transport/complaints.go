@@ -13,7 +13,7 @@ const (
 )
 
 // A refusal is an error whose text is the same at each attempt, and is all that an operator needs.
-type refusal string //nolint:errname // reads better where it is made
+type refusal string
 
 func (r refusal) Error() string { return string(r) }
 

@@ -58,7 +58,7 @@ func (t *Transport) keepLinked(ctx context.Context, to *target) {
 		} else if l, err := t.call(ctx, to.Server); err == nil {
 			l.address = to.PeerAddr()
 			t.carry(l)
-		} else if ctx.Err() == nil {
+		} else if ctx.Err() == nil && (pause == lastRedial || isRefusal(err)) { // members never start quite together
 			t.complaints.warn("cannot link to a peer", to.PeerAddr(), err, "peer", to.ID)
 		}
 		if time.Since(began) > lastRedial {
