@@ -25,7 +25,7 @@ func contentCRC(path, data []byte) uint32 {
 // A digester keeps a tree digest current.
 type digester struct {
 	sum     uint64
-	scratch [60]byte // here rather than on the stack, from where it would escape to the heap
+	scratch [64]byte // here rather than on the stack, from where it would escape to the heap
 }
 
 // update recomputes a node's share after a change.
@@ -33,7 +33,7 @@ func (d *digester) update(c *checksum, path []byte, m *Meta) {
 	if bytes.HasPrefix(path, []byte(zpath.Reserved+"/")) {
 		return // quota usage and the ensemble's members change without transactions
 	}
-	b, be := &d.scratch, binary.BigEndian
+	b, be := d.scratch[4:], binary.BigEndian
 	be.PutUint64(b[0:], uint64(m.Czxid))
 	be.PutUint64(b[8:], uint64(m.Mzxid))
 	be.PutUint64(b[16:], uint64(m.Pzxid))
@@ -44,7 +44,11 @@ func (d *digester) update(c *checksum, path []byte, m *Meta) {
 	be.PutUint32(b[48:], uint32(m.Aversion))
 	be.PutUint64(b[52:], uint64(m.Owner))
 	d.remove(c)
-	c.share = crc32.Update(c.content, crc32.IEEETable, b[:])
+	// This is crc32.Update(c.content, b), but in 64 bytes, the least for which that uses
+	// the processor's carry-less multiply. A CRC's state can be folded into the next four
+	// bytes, and zeros ahead of them then change nothing.
+	binary.LittleEndian.PutUint32(b, binary.LittleEndian.Uint32(b)^^c.content)
+	c.share = crc32.Update(^uint32(0), crc32.IEEETable, d.scratch[:])
 	d.sum += uint64(c.share)
 }
 
