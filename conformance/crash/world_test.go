@@ -230,7 +230,7 @@ func (w *world) deliver() {
 
 // beforeCall is where the rest of the world gets its turn while the server is at the disk.
 func (w *world) beforeCall(call fault.Call) error {
-	if w.crashed || w.err != nil {
+	if over := w.crashed || w.err != nil; over {
 		return nil
 	}
 	previous, skipped := w.previous, w.skipper.skips(call)

@@ -95,7 +95,7 @@ func TestPurgeKeepsWhatRestoreNeeds(t *testing.T) {
 	test := func(t *testing.T, d directory) {
 		d.settings.PurgeIntervalHours, d.settings.SnapCount = 1, math.MaxInt32
 		snapshots := d.list(t).Snapshots
-		for damaged := range len(snapshots) {
+		for damaged := range snapshots {
 			purged := d.withDamaged(t, snapshots[len(snapshots)-damaged:]...).clone()
 			host := purged.open(t)
 			host.Engine.Tick(host.Now)

@@ -28,8 +28,8 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// expectTakeOver starts Paddock on a copy of an idle ZooKeeper's files, and returns what
-// a replay of them shows: how many digests differ from the tree's, and how it ended.
+// expectTakeOver requires Paddock to serve an idle ZooKeeper's tree from a copy of its files.
+// It also counts the logged digests that differ from the replayed tree's.
 func expectTakeOver(t *testing.T, zooKeeper *launch.Server, c *client.Conn) (wrongDigests int, restored *store.Restored) {
 	t.Helper()
 	want, err := treedump.Walk(c.Do) // which writes nothing, so the log can end on a wrong digest
@@ -45,7 +45,7 @@ func expectTakeOver(t *testing.T, zooKeeper *launch.Server, c *client.Conn) (wro
 	shadow, _, err := dir.ReadSnapshot(restored.Snapshot)
 	must(t, err)
 	_, err = dir.Restore(files, store.RestoreOptions{Listener: func(tx *txn.Txn, _ []byte) {
-		if shadow.Apply(tx); tx.HasDigest && tx.Digest != shadow.Tree.Digest() {
+		if _, _ = shadow.Apply(tx); tx.HasDigest && tx.Digest != shadow.Tree.Digest() {
 			wrongDigests++
 		}
 	}})

@@ -62,10 +62,16 @@ func setOf(path string, data []byte) txn.Change {
 	return txn.Change{Type: wire.OpSetData, Path: []byte(path), Data: data, Version: 1}
 }
 
+func (f *fixture) apply(t *txn.Txn) {
+	if _, misfit := f.state.Apply(t); misfit != nil {
+		f.Fatal(misfit)
+	}
+}
+
 // next applies a change, and returns its transaction.
 func (f *fixture) next(change txn.Change) *txn.Txn {
 	t := &txn.Txn{Header: txn.Header{Session: 1, Zxid: f.state.LastZxid + 1, Type: change.Type}, Changes: []txn.Change{change}}
-	f.state.Apply(t)
+	f.apply(t)
 	t.Digest, t.HasDigest = f.state.Tree.Digest()+f.offBy, change.Type != wire.OpError
 	return t
 }

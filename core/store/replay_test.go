@@ -36,7 +36,7 @@ func TestCloseSessionLargerThanZooKeeperReads(t *testing.T) {
 		f.write(create)
 	}
 	closing.Zxid = f.state.LastZxid + 1
-	f.state.Apply(closing)
+	f.apply(closing)
 	f.append(closing)
 	f.expectRestored()
 }
