@@ -58,7 +58,7 @@ func (e *ensemble) Describe(report *monitor.Report) {
 			return
 		}
 		described.Learners++
-		if synced := p.status.flags&flagServing != 0 && progress.State == tracker.StateReplicate; synced && progress.IsLearner {
+		if synced := p.status.has(flagServing) && progress.State == tracker.StateReplicate; synced && progress.IsLearner {
 			described.SyncedObservers++
 		} else if synced {
 			described.SyncedFollowers++

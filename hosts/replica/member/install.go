@@ -118,6 +118,14 @@ func (m *Member) completeInstall(r *record) (*record, error) {
 	if !r.Installing.Empty {
 		incoming = store.File{Path: m.incomingPath(), Zxid: r.CommittedZxid, Compression: r.Installing.Compression}
 	}
+	// ZooKeeper does not start on a snapshot that is past currentEpoch.
+	current, err := readEpoch(m.dir, currentEpochName)
+	if err == nil && current < r.lastEpoch() {
+		err = writeEpoch(m.dir, currentEpochName, r.lastEpoch())
+	}
+	if err != nil {
+		return nil, err
+	}
 	if err := m.dir.Replace(incoming, &r.Installing.Secret, r.Installing.KeepIn); err != nil {
 		return nil, err
 	}

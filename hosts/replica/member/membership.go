@@ -100,7 +100,7 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 // isAvailable reports whether a server would take this leader's entries.
 func (m *Member) isAvailable(id roster.ID) bool {
 	p := m.peerOf(id)
-	return id == m.config.ID || (p.up && p.status.flags&flagOriented != 0 && !m.isForeign(&p.status))
+	return id == m.config.ID || (p.up && p.status.has(flagOriented) && !p.status.refuses(new(m.status())))
 }
 
 // followFiles is how the membership changes while reconfig is off, which is by editing each

@@ -71,7 +71,7 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 		m.serveFetch(from, &sender, &d)
 		return
 	}
-	if m.pump(); sender.term != m.raft.term || m.isForeign(&sender) {
+	if m.pump(); sender.term != m.raft.term || m.refuses(&sender) {
 		return
 	}
 	switch fromLeader := raftID(from) == m.raft.lead; {
@@ -108,10 +108,10 @@ func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 	kind, related := message.GetType(), sender.lineage == m.record.Lineage
 	switch {
 	case raft.IsResponseMsg(kind):
-		if m.isForeign(sender) && sender.flags&flagBound != 0 {
+		if m.refuses(sender) && sender.has(flagBound) {
 			return
 		}
-	case m.isForeign(sender):
+	case m.refuses(sender):
 		return
 	case isVoteRequest(message):
 		if !m.admitCandidate(message, sender) {

@@ -7,7 +7,6 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
@@ -39,14 +38,16 @@ func (m *Member) survey() survey {
 			continue
 		}
 		p := m.peerOf(id)
-		if s.others++; !p.heard || m.isForeign(&p.status) {
+		if s.others++; !p.heard || (m.refuses(&p.status) && p.status.has(flagNodes)) {
 			continue
 		}
-		s.heard++
-		if p.status.flags&flagOriented != 0 || p.status.position.Epoch > 0 {
+		if s.heard, s.term = s.heard+1, max(s.term, p.status.term); m.willMakeWay(&p.status) {
+			continue
+		}
+		if p.status.has(flagOriented) || p.status.position.Epoch > 0 {
 			s.witnesses++
 		}
-		s.term, s.floor = max(s.term, p.status.term), furthest(s.floor, p.status.position)
+		s.floor = furthest(s.floor, p.status.position)
 		// A leader may yet commit entries on the strength of acknowledgements that this member has forgotten.
 		if lead := p.status.lead; lead != raft.None && serverID(lead) != m.config.ID {
 			leader := m.peerOf(serverID(lead))
@@ -90,6 +91,7 @@ func (m *Member) orient() {
 		m.queue(func() error { return m.dir.RemoveDurably(marker) })
 	}
 	m.startRaft()
+	m.timers.nextCampaignMs = m.now.ElapsedMs + m.campaignDelayMs()
 }
 
 func (m *Member) raiseFloor(to position) {
@@ -111,25 +113,4 @@ func (m *Member) admitCandidate(request *pb.Message, candidate *status) bool {
 		request.LogTerm = new(uint64(math.MaxUint64))
 	}
 	return true
-}
-
-// isForeign reports whether following a peer would replace this member's data with another ensemble's.
-func (m *Member) isForeign(peer *status) bool {
-	startedEmpty := peer.flags&flagEmptyBase != 0 && peer.position.Raft
-	return peer.cluster != m.cluster && (m.record.Bound || (m.record.Base.Zxid > 0 && startedEmpty))
-}
-
-// makeWayFor lets members that were started before the one that has the data, as when
-// a standalone server grows, give up an ensemble in which no node was ever written.
-func (m *Member) makeWayFor(peer *status) {
-	bringsData := peer.position.Zxid > 0 && !peer.position.Raft && peer.flags&flagEmptyBase == 0 && peer.cluster != m.cluster
-	if !bringsData || m.node == nil || m.record.Base.Zxid != 0 || m.pull != nil {
-		return
-	}
-	if !m.status().position.Raft {
-		m.raiseFloor(peer.position)
-	} else if len(m.log.unapplied) == 0 && m.engine.Store().State().Tree.Digest() == state.New().Tree.Digest() {
-		m.logger.Warn("leaving an ensemble that holds no nodes, for a member that has data")
-		m.pull = &pull{done: true}
-	}
 }

@@ -47,7 +47,10 @@ const (
 	flagBound
 	flagServing
 	flagEmptyBase // its lineage began with nothing
+	flagNodes     // see holdsNodes
 )
+
+func (s *status) has(flag int32) bool { return s.flags&flag != 0 }
 
 func (s *status) append(dst []byte) []byte {
 	for _, v := range [...]uint64{s.term, s.lead, s.cluster, s.lineage, s.fileShape, s.position.Epoch, uint64(s.position.Zxid)} {
@@ -74,7 +77,7 @@ func (m *Member) status() status {
 		term: max(m.raft.term, m.record.Term), lead: m.raft.lead, cluster: m.cluster, lineage: m.record.Lineage,
 		fileShape: m.fileShape, position: furthest(m.position(), m.record.Floor),
 	}
-	for i, set := range [...]bool{m.node != nil, m.record.Bound, m.spell.term != 0, m.record.Base.Zxid == 0} {
+	for i, set := range [...]bool{m.node != nil, m.record.Bound, m.spell.term != 0, m.record.Base.Zxid == 0, m.holdsNodes()} {
 		if set {
 			s.flags |= 1 << i
 		}
@@ -117,7 +120,7 @@ func (m *Member) meet(id roster.ID) *peer {
 
 // leadsIn reports whether the peer's engine takes forwarded requests in that term.
 func (p *peer) leadsIn(term uint64) bool {
-	return p.status.term == term && p.status.flags&flagServing != 0
+	return p.status.term == term && p.status.has(flagServing)
 }
 
 // LinkUp tells the member that it can reach a server.
@@ -155,15 +158,9 @@ func (m *Member) forgetLeader() {
 func (m *Member) hear(from roster.ID, s *status) {
 	p := m.meet(from)
 	m.stirred = m.stirred || p.status.flags != s.flags || p.status.term != s.term
-	p.status, p.heard = *s, true
-	if m.isForeign(s) && s.position.Raft && m.now.ElapsedMs >= p.nextComplainMs {
-		const complainGapMs = 60_000
-		p.nextComplainMs = m.now.ElapsedMs + complainGapMs
-		m.logger.Error("a peer holds another ensemble's data, so the two will not mix; correct the server lines, "+
-			"or move away the version-2 folders of the side whose data is not wanted",
-			"peer", from, "peerCluster", hex(int64(s.cluster)), "ownCluster", hex(int64(m.cluster)))
+	if p.status, p.heard = *s, true; s.cluster != m.cluster {
+		m.meetOtherCluster(from, p)
 	}
-	m.makeWayFor(s)
 	if m.node == nil {
 		m.orient()
 	} else if m.raft.lead == raftID(from) && s.term >= m.raft.term && s.lead != m.raft.lead && m.raft.lead != raft.None {
