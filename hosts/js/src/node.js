@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -90,6 +90,7 @@ const joinAddress = (address, family, port) => (family === "IPv6" ? `[${address}
  */
 export async function start(options = {}) {
   refuseUnknown(options, ["port", "host", "dataDir", "dataLogDir", "seedDataDir", ...OPTION_NAMES]);
+  if (options.settings?.clientPort !== undefined) throw new TypeError("clientPort cannot be among the settings: give the port with the address");
   const storage = await chooseStorage(options);
   // The port comes before the directory is opened: if a ZooKeeper still holds the one, the other must not be touched.
   const listener = createServer({ allowHalfOpen: true, noDelay: true }, turnAway);
@@ -105,13 +106,15 @@ export async function start(options = {}) {
 }
 
 /** @param {Options} options */
-async function chooseStorage({ dataDir, dataLogDir, seedDataDir, files, module }) {
+async function chooseStorage({ dataDir, dataLogDir, seedDataDir, files, module, settings }) {
   module ??= await (compiled ??= readFile(new URL("../paddock.wasm", import.meta.url)).then((bytes) => WebAssembly.compile(bytes)));
   if (dataDir === undefined && dataLogDir === undefined) {
     return memoryStorage(module, seedFiles([seedDataDir ?? []].flat(), files));
   }
   if (!dataDir) throw new TypeError("dataDir is empty or missing: name a directory, or leave out dataDir and dataLogDir to run in memory");
   if (seedDataDir || files) throw new TypeError("seedDataDir and files are for a server in memory: drop them, or drop dataDir");
+  const missing = [dataDir, dataLogDir].find((dir) => dir && !existsSync(dir));
+  if (missing && settings?.["datadir.autocreate"] === false) throw new Error(`create ${JSON.stringify(missing)}, or set datadir.autocreate=true`);
   return directoryStorage(module, dataDir, dataLogDir);
 }
 
@@ -124,7 +127,7 @@ async function chooseStorage({ dataDir, dataLogDir, seedDataDir, files, module }
 function* seedFiles(dataDirs, files = {}) {
   for (const dataDir of dataDirs) {
     const folder = join(dataDir, "version-2");
-    if (!statSync(folder, { throwIfNoEntry: false })) throw new Error(`${JSON.stringify(dataDir)} has no version-2 folder: name the directory that does`);
+    if (!existsSync(folder)) throw new Error(`${JSON.stringify(dataDir)} has no version-2 folder: name the directory that does`);
     for (const name of readdirSync(folder)) {
       if (statSync(join(folder, name)).isFile()) yield [name, readFileSync(join(folder, name))];
     }

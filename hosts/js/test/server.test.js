@@ -82,6 +82,8 @@ test("says what is wrong with its options", async () => {
     [{ dataLogDir: "x" }, /dataDir is empty or missing/],
     [{ dataDir: "x", files: {} }, /for a server in memory/],
     [{ settings: { dataDir: "x" } }, /cannot be among the settings/],
+    [{ settings: { clientPort: 1 } }, /cannot be among the settings/],
+    [{ dataDir: join(tempDir(), "absent"), settings: { "datadir.autocreate": false } }, /datadir.autocreate=true/],
     [{ settings: { tickTim: 1 } }, /unknown field "tickTim"/],
     [{ settings: { tickTime: 0 } }, /tickTime is 0/],
     [{ tree: { "a/b": "" } }, /cannot seed "a\/b": a path starts with a slash/],
