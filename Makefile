@@ -59,12 +59,13 @@ soak:
 	go test -count=1 -timeout=0 -v -run '^TestSoak$$' ./conformance/crash -crashes $(CRASHES) -seed $(SEED)
 
 # Each fuzz target in turn. Narrow it: make fuzz PKGS=./core/txnlog FUZZTIME=3m
+# Left to itself, Go spends nearly all of that time shrinking inputs.
 FUZZTIME ?= 30s
 fuzz:
 	@set -e; packages=$$(go list -f '{{.Dir}}' $(PKGS)); for package in $$packages; do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$package/*.go); do \
 			echo "$$target in $$package"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(GOTESTFLAGS) $$package; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $(GOTESTFLAGS) $$package; \
 		done; \
 	done
 
