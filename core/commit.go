@@ -14,7 +14,8 @@ type waiter struct {
 	zxid    int64
 	conn    *conn
 	verdict verdict
-	size    int // of the write
+	size    int          // of the write
+	audit   *auditRecord // nil unless the write is to be audited
 }
 
 // commit applies and answers a batch that is durable.
@@ -35,6 +36,9 @@ func (e *Engine) apply(payload []byte) error {
 	if err := t.Decode(payload); err != nil {
 		return err
 	}
+	if t.Type == wire.OpCloseSession && e.settings.Security.Audit {
+		e.auditSessionEnd(t.Session)
+	}
 	stats, misfit := e.state.Apply(t)
 	if misfit != nil {
 		return misfit
@@ -52,6 +56,9 @@ func (e *Engine) apply(payload []byte) error {
 	for e.waiters.Len() > 0 && e.waiters.Front().zxid == t.Zxid {
 		w := e.waiters.Pop()
 		e.waitingBytes -= w.size
+		if w.audit != nil {
+			e.auditApplied(w.audit, t)
+		}
 		switch {
 		case !e.canSend(w.conn):
 			continue
@@ -92,6 +99,9 @@ func (e *Engine) answerWrite(c *conn, t *txn.Txn, stats []wire.Stat) {
 		c.output = appendResult(c.output, t.Type, &t.Changes[0], &stats[0])
 	}
 	e.endReply(c, r, mark, code)
+	if e.stats.updates.Add(e.since(r.arrivedMs)); len(c.traced) > 0 {
+		e.traceAnswer(c, r, t, code)
+	}
 
 	for c.queue.Len() > 0 && !c.queue.Front().isWrite && e.canSend(c) {
 		r, body := c.dequeue()

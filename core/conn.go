@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/internal/digestmd5"
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/session"
@@ -55,6 +56,10 @@ type conn struct {
 	identityForwarded bool // the leader has the identity as it is
 	hasReadOnly       bool // the handshake had the flag, so its answer must too
 
+	mustAuthenticate bool // it may still lack a required identity
+	sasl             digestmd5.Exchange
+	auditName        auditName
+
 	input fifo.Queue[byte] // received, and not yet taken
 	// queue holds the requests that are taken and not answered. The first is always a write.
 	queue    fifo.Queue[queued]
@@ -71,6 +76,7 @@ type conn struct {
 
 	traffic monitor.Traffic
 	last    monitor.LastReply
+	traced  []tracedWrite // those in queue that the trace covers
 }
 
 func (c *conn) backlog() int { return len(c.output) + c.unsent }
@@ -83,6 +89,7 @@ func (e *Engine) Connect(id ConnID, peer netip.AddrPort, now Time) {
 	e.lastSerial++
 	c := &conn{id: id, serial: e.lastSerial, peer: peer, openedAt: now, identity: acl.NewIdentity(peer.Addr())}
 	c.watcher.Owner = c
+	c.mustAuthenticate = len(e.settings.Security.RequiredSchemes) > 0
 	e.conns[id] = c
 	e.connsAt[peer.Addr()]++
 	switch s := &e.settings; {

@@ -43,10 +43,13 @@ func (e *Engine) takeHandshake(c *conn, frame []byte) bool {
 		e.close(c)
 		return true
 	}
+	e.stats.events.Handshakes++
 	if j.isNew = j.SessionID == 0; j.isNew {
 		j.SessionID = e.newSessionID()
+	} else {
+		e.stats.events.Resumptions++
 	}
-	j.TimeoutMs = min(max(j.TimeoutMs, int32(e.settings.MinSessionTimeoutMs)), int32(e.settings.MaxSessionTimeoutMs))
+	j.TimeoutMs = e.grantTimeout(c, j.TimeoutMs)
 	c.phase, c.hasReadOnly = joining, j.HasReadOnly
 	c.sessionID, c.timeoutMs, c.lastZxidSeen = j.SessionID, j.TimeoutMs, j.LastZxidSeen
 	switch {
@@ -186,6 +189,7 @@ func (e *Engine) ExpireSession(id int64, now Time) bool {
 		return false
 	}
 	e.logger.Info("expiring a session", "session", hex(id), "timeoutMs", s.TimeoutMs)
+	e.stats.events.Expiries++
 	e.closeSession(s, 0)
 	return true
 }

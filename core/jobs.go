@@ -41,8 +41,12 @@ func (e *Engine) Begin(lane Lane) (run func()) {
 		j.finish = func() { e.commit(batch) }
 		return func() { j.err = e.store.WriteBatch(batch) }
 	}
+	e.timeSnapshot()
 	chore := e.store.NextChore()
-	j.finish = chore.Finish
+	j.finish = func() {
+		chore.Finish()
+		e.timeSnapshot()
+	}
 	return func() { j.err = chore.Run() }
 }
 

@@ -82,6 +82,10 @@ func (e *Engine) SetRole(role Role, stream int64, now Time) {
 			e.close(c)
 		}
 	}
+	if role == Absent && e.role != Absent && e.role != ReadOnly {
+		e.stats.events.Elections++
+	}
+	e.auditAllAbandoned()
 	e.role, e.writesHeld = role, false
 	e.draft, e.lastPrepared, e.preparedBytes = tree.NewDraft(e.state.Tree), e.state.LastZxid, 0
 	e.waiters, e.waitingBytes = fifo.Queue[waiter]{}, 0

@@ -36,6 +36,9 @@ func (e *Engine) answerRead(c *conn, r request, body []byte) {
 		return
 	}
 	e.endReply(c, r, mark, code)
+	if e.stats.reads.Add(e.since(r.arrivedMs)); e.stats.trace.On {
+		e.traceRead(c, r, body, code)
+	}
 }
 
 // read appends the body of the reply to a request that names one path.

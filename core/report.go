@@ -22,6 +22,15 @@ type stats struct {
 	authFailures int64
 	digests      fifo.Queue[monitor.Digest]
 	traceMask    int64
+	trace        monitor.Trace
+	events       monitor.Events
+	host         *monitor.Host
+
+	reads, updates, snapshots monitor.Timer
+	snapshotting              bool
+	snapshotBeganMs           int64
+
+	clamped, nextClampWarningMs int64
 }
 
 // remember keeps recent history, for transactions replayed and committed alike.
@@ -56,7 +65,8 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 		NodeCount: t.Len() + 1, DataBytes: t.Bytes() + 1 + int64(len(t.Root().Data())),
 		EphemeralCount: t.EphemeralCount(), CommittedLogCount: e.committed.Len(), TraceMask: e.stats.traceMask,
 		Config: monitor.Config{
-			ClientPort: s.ClientPort, SnapshotDir: dir.SnapshotDir, LogDir: dir.LogDir, TickMs: s.TickMs,
+			SecureClientPort: s.Security.SecureClientPort,
+			ClientPort:       s.ClientPort, SnapshotDir: dir.SnapshotDir, LogDir: dir.LogDir, TickMs: s.TickMs,
 			MaxConnsPerAddress: s.MaxConnsPerAddress, MinSessionTimeoutMs: s.MinSessionTimeoutMs, MaxSessionTimeoutMs: s.MaxSessionTimeoutMs,
 		},
 	}
@@ -65,6 +75,11 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 	}
 	if parts&monitor.DirSizes != 0 {
 		r.SnapshotDirBytes, r.LogDirBytes = dir.Sizes()
+	}
+	if r.Trace, r.Events = e.stats.trace, e.stats.events; parts&monitor.Timings != 0 {
+		r.Host, r.Timings = e.stats.host, []monitor.Timing{
+			e.stats.reads.Timing(monitor.ReadLatency), e.stats.updates.Timing(monitor.UpdateLatency), e.stats.snapshots.Timing(monitor.SnapshotTime),
+		}
 	}
 	if parts&monitor.Digests != 0 {
 		r.Digests = slices.Clone(e.stats.digests.Items())
@@ -134,14 +149,7 @@ func (e *Engine) answerWord(c *conn, input []byte) {
 	}
 	c.traffic.Received++
 	e.stats.traffic.Received++
-	switch word {
-	case "srst":
-		e.stats.traffic, e.stats.replySizes = monitor.Traffic{}, monitor.Summary{}
-	case "crst":
-		for _, other := range e.conns {
-			other.traffic, other.last = monitor.Traffic{}, monitor.LastReply{Cxid: -1, Zxid: -1}
-		}
-	}
+	e.Control(monitor.Order{ResetStats: word == "srst", ResetConnections: word == "crst"}, e.now)
 	c.output = monitor.AppendAnswer(c.output, word, e.Report(monitor.PartsFor(word), e.now))
 	e.close(c)
 }

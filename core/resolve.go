@@ -49,11 +49,11 @@ func (s Settings) resolve() (Settings, error) {
 }
 
 func (s *Settings) policy() (policy acl.Policy, err error) {
-	policy = acl.Policy{SkipChecks: s.SkipACL, SuperDigest: s.SuperDigest}
+	policy = acl.Policy{SkipChecks: s.SkipACL, SuperDigest: s.SuperDigest, Providers: s.Security.Providers}
 	if s.DigestAuth {
 		policy.DigestHash, err = acl.DigestHash(s.DigestAlgorithm)
 	}
-	return policy, err
+	return policy, cmp.Or(err, s.Security.check(&policy))
 }
 
 // maxPayloadBytes is the largest transaction that ZooKeeper reads with the same jute.maxbuffer, once it is marked.
@@ -63,20 +63,21 @@ func (s *Settings) maxPayloadBytes() int {
 
 func (s *Settings) storeOptions(fs afero.Fs) store.Options {
 	return store.Options{
-		Dir:           store.NewDir(fs, s.DataDir, s.DataLogDir),
-		Restore:       store.RestoreOptions{TrustEmptySnapshot: s.TrustEmptySnapshot, SkipDigests: !s.WriteDigests},
-		CreateDirs:    s.CreateDirs,
-		ForceSync:     s.ForceSync,
-		PreAllocBytes: s.PreAllocKB << 10,
-		SnapCount:     s.SnapCount,
-		SnapBytes:     s.SnapSizeLimitKB << 10,
-		LogBytes:      s.LogSizeLimitKB << 10,
-		Format: snapshot.Format{
-			Compression: snapshot.Compression(s.SnapshotCompression),
-			WithDigest:  s.WriteDigests,
-			WithZxid:    s.WriteSnapshotZxid,
-		},
+		Dir:                store.NewDir(fs, s.DataDir, s.DataLogDir),
+		Restore:            store.RestoreOptions{TrustEmptySnapshot: s.TrustEmptySnapshot, SkipDigests: !s.WriteDigests},
+		CreateDirs:         s.CreateDirs,
+		ForceSync:          s.ForceSync,
+		PreAllocBytes:      s.PreAllocKB << 10,
+		SnapCount:          s.SnapCount,
+		SnapBytes:          s.SnapSizeLimitKB << 10,
+		LogBytes:           s.LogSizeLimitKB << 10,
+		Format:             s.SnapshotFormat(),
 		RetainSnapshots:    s.RetainSnapshots,
 		PurgeAfterSnapshot: s.PurgeAfterSnapshot,
 	}
+}
+
+// SnapshotFormat returns how these settings have snapshots written.
+func (s *Settings) SnapshotFormat() snapshot.Format {
+	return snapshot.Format{Compression: snapshot.Compression(s.SnapshotCompression), WithDigest: s.WriteDigests, WithZxid: s.WriteSnapshotZxid}
 }

@@ -33,6 +33,9 @@ func (e *Engine) takeWrite(c *conn, r request, frame []byte) bool {
 	if !e.decodeWrite(&w, body) {
 		return false
 	}
+	if e.stats.trace.On {
+		e.traceWrite(c, &w)
+	}
 	var forReply []byte
 	switch r.op {
 	case wire.OpMulti:
@@ -44,6 +47,9 @@ func (e *Engine) takeWrite(c *conn, r request, frame []byte) bool {
 	}
 	c.enqueue(queued{request: r, isWrite: true, cost: smallReplyCost*(1+len(w.steps)) + len(forReply)}, forReply)
 	waiting := waiter{conn: c, size: len(frame)}
+	if e.settings.Security.Audit {
+		waiting.audit = c.newAuditRecord(&w)
+	}
 	e.waitingBytes += waiting.size
 	if e.role.prepares() {
 		e.prepareWrite(client{c.session, &c.identity}, &w)

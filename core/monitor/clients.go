@@ -21,6 +21,17 @@ var shortOpNames = map[wire.Op]string{
 	wire.OpAddWatch: "ADDW", wire.OpCheckWatches: "CHKW", wire.OpRemoveWatches: "REMW",
 }
 
+// OpName returns ZooKeeper's short name for the last operation.
+func (l LastReply) OpName() string { return shortOpNames[l.Op] }
+
+// InterestOps is 1 while a session's requests are being read, as in Java's selection keys.
+func (c *Connection) InterestOps() int {
+	if c.Reading && c.SessionID != 0 {
+		return 1
+	}
+	return 0
+}
+
 func socketAddress(peer netip.AddrPort) string {
 	if peer.Addr().Is6() {
 		return fmt.Sprintf("/[%s]:%d", acl.FormatAddress(peer.Addr()), peer.Port())
@@ -32,11 +43,7 @@ func sessionName(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 
 // connectionBrief leaves its parenthesis open.
 func connectionBrief(c *Connection) string {
-	interest := 0
-	if c.Reading && c.SessionID != 0 {
-		interest = 1
-	}
-	return fmt.Sprintf(" %s[%d](queued=%d,recved=%d,sent=%d", socketAddress(c.Peer), interest, c.Queued, c.Traffic.Received, c.Traffic.Sent)
+	return fmt.Sprintf(" %s[%d](queued=%d,recved=%d,sent=%d", socketAddress(c.Peer), c.InterestOps(), c.Queued, c.Traffic.Received, c.Traffic.Sent)
 }
 
 func printConnections(p *printer, r *Report) {
@@ -44,7 +51,7 @@ func printConnections(p *printer, r *Report) {
 		c := &r.Connections[i]
 		text, latency := connectionBrief(c), c.Traffic.LatencyMs
 		if c.SessionID != 0 {
-			text += fmt.Sprintf(",sid=%s,lop=%s,est=%d,to=%d", sessionName(c.SessionID), shortOpNames[c.Last.Op], c.OpenedWallMs, c.TimeoutMs)
+			text += fmt.Sprintf(",sid=%s,lop=%s,est=%d,to=%d", sessionName(c.SessionID), c.Last.OpName(), c.OpenedWallMs, c.TimeoutMs)
 			if c.Last.Cxid >= 0 {
 				text += fmt.Sprintf(",lcxid=%#x", c.Last.Cxid)
 			}

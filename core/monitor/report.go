@@ -3,6 +3,7 @@ package monitor
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -34,6 +35,7 @@ const (
 	Watches // implies Connections
 	Sessions
 	Digests
+	Timings // and the host's figures
 )
 
 // A Report is a server's state at one moment.
@@ -50,6 +52,8 @@ type Report struct {
 	Outstanding  int
 	AuthFailures int64
 	TraceMask    int64
+	Trace        Trace
+	Events       Events
 
 	ConnectionCount, SessionCount, WatchCount    int
 	NodeCount, EphemeralCount, CommittedLogCount int
@@ -59,6 +63,16 @@ type Report struct {
 	Connections                   []Connection
 	Sessions                      []Session
 	Digests                       []Digest
+	Timings                       []Timing
+	// Host is nil unless the host has given its figures.
+	Host *Host
+}
+
+// Events counts what has happened since the start.
+type Events struct {
+	Handshakes, Resumptions, Expiries int64
+	// Elections counts the times that a member has lost its leader.
+	Elections int64
 }
 
 // Member is a server's place in its ensemble.
@@ -76,6 +90,7 @@ type Member struct {
 
 // Config is the settings that are safe to show.
 type Config struct {
+	SecureClientPort                         int // 0 if there is none
 	ClientPort, TickMs, MaxConnsPerAddress   int
 	MinSessionTimeoutMs, MaxSessionTimeoutMs int
 	SnapshotDir, LogDir                      string
@@ -138,11 +153,36 @@ type Metric struct {
 
 // Metrics returns the figures that mntr prints, under ZooKeeper's names.
 func (r *Report) Metrics() []Metric {
-	latency, sizes := r.Traffic.LatencyMs, r.ReplySizes
-	if sizes.Count == 0 {
-		sizes = Summary{Min: -1, Max: -1, Last: -1}
+	metrics := append(r.Gauges(), r.Counters()...)
+	for _, timing := range r.AllTimings() {
+		metrics = append(metrics, timing.metrics()...)
 	}
-	return append([]Metric{
+	return metrics
+}
+
+// Counters returns the metrics that ZooKeeper declares as counters.
+func (r *Report) Counters() []Metric {
+	return []Metric{
+		{"connection_request_count", r.Events.Handshakes},
+		{"connection_revalidate_count", r.Events.Resumptions},
+		{"stale_sessions_expired", r.Events.Expiries},
+		{"looking_count", r.Events.Elections},
+		{"response_bytes", r.ReplySizes.Total},
+	}
+}
+
+// ReplySizesOrNone is ReplySizes, with ZooKeeper's -1 until there has been a reply.
+func (r *Report) ReplySizesOrNone() Summary {
+	if r.ReplySizes.Count == 0 {
+		return Summary{Min: -1, Max: -1, Last: -1}
+	}
+	return r.ReplySizes
+}
+
+// Gauges returns the metrics that ZooKeeper declares as gauges, and two texts.
+func (r *Report) Gauges() []Metric {
+	latency, sizes := r.Traffic.LatencyMs, r.ReplySizesOrNone()
+	return slices.Concat([]Metric{
 		{"version", FullVersion},
 		{"server_state", r.Mode},
 		{"avg_latency", latency.Mean()},
@@ -164,7 +204,7 @@ func (r *Report) Metrics() []Metric {
 		{"max_client_response_size", sizes.Max},
 		{"min_client_response_size", sizes.Min},
 		{"paddock_committed_log_count", r.CommittedLogCount},
-	}, r.memberMetrics()...)
+	}, r.Host.metrics(), r.memberMetrics())
 }
 
 func (r *Report) memberMetrics() []Metric {

@@ -24,7 +24,7 @@ var words = map[string]word{
 	"ruok": {print: says("imok"), byDefault: true, anyTime: true},
 	"isro": {print: printAccess, byDefault: true, anyTime: true},
 	"srvr": {print: printServer, byDefault: true},
-	"mntr": {print: printMetrics, byDefault: true},
+	"mntr": {parts: Timings, print: printMetrics, byDefault: true},
 	"envi": {print: printEnvironment, byDefault: true, anyTime: true},
 	"conf": {parts: DirSizes, print: printConfig, byDefault: true},
 	"dirs": {parts: DirSizes, print: printDirs},
@@ -122,7 +122,7 @@ func printEnvironment(p *printer, _ *Report) {
 
 func printConfig(p *printer, r *Report) {
 	c := &r.Config
-	p.line("clientPort=%d\nsecureClientPort=-1", c.ClientPort)
+	p.line("clientPort=%d\nsecureClientPort=%d", c.ClientPort, cmp.Or(c.SecureClientPort, -1))
 	p.line("dataDir=%s\ndataDirSize=%d", Printable(c.SnapshotDir), r.SnapshotDirBytes)
 	p.line("dataLogDir=%s\ndataLogSize=%d", Printable(c.LogDir), r.LogDirBytes)
 	p.line("tickTime=%d\nmaxClientCnxns=%d", c.TickMs, c.MaxConnsPerAddress)

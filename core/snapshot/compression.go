@@ -121,3 +121,14 @@ func (r *snappyReader) readBlock() error {
 	r.unread = r.block
 	return err
 }
+
+// CompressionOf tells how a snapshot that has no name is packed, from its first 8 bytes.
+func CompressionOf(start []byte) Compression {
+	switch {
+	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		return Gzip
+	case bytes.HasPrefix(start, []byte(snappyMagic)):
+		return Snappy
+	}
+	return Plain
+}

@@ -25,6 +25,8 @@ type Summary struct {
 	// Digest is that of the tree at DigestZxid, which is 0 if there is no digest.
 	Digest     uint64
 	DigestZxid int64
+	// Zxid is the one that the snapshot ends with, or 0 if it has no such section.
+	Zxid int64
 }
 
 // Read loads a snapshot. The state's LastZxid is left for the caller, who knows the file's name.
@@ -130,7 +132,8 @@ func (p *parser) parseOptionalSections() {
 		p.parseSeal()
 	}
 	if len(p.peek(1)) > 0 {
-		p.take(zxidSize)
+		d := p.take(zxidSize)
+		p.summary.Zxid = d.Int64()
 		p.parseSeal()
 	}
 	if len(p.peek(1)) > 0 {

@@ -40,6 +40,9 @@ func TestSnapshotIsAsOfItsZxidWhileWritesGoOn(t *testing.T) {
 		if format.WithDigest {
 			want.Digest, want.DigestZxid, want.Reach = nodes.Digest(), s.LastZxid, s.LastZxid
 		}
+		if format.WithZxid {
+			want.Zxid = s.LastZxid
+		}
 		for _, n := range nodes {
 			want.Reach = max(want.Reach, n.Meta.Mzxid, n.Meta.Pzxid)
 		}

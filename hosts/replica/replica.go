@@ -18,6 +18,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/replica/internal/transport"
 	"github.com/paddock-zk/paddock/hosts/replica/member"
@@ -122,6 +123,9 @@ func newTransport(options *Options) (*transport.Transport, error) {
 // Addr returns the host:port on which the member listens for clients.
 func (r *Replica) Addr() string { return r.server.Addr() }
 
+// SecureAddr returns the host:port on which the member speaks TLS to clients, or "" if it does not.
+func (r *Replica) SecureAddr() string { return r.server.SecureAddr() }
+
 // Done is closed once the member has stopped, by Close or by a failure. Close says which.
 func (r *Replica) Done() <-chan struct{} { return r.done }
 
@@ -130,6 +134,12 @@ func (r *Replica) Report(parts monitor.Parts) *monitor.Report { return r.server.
 
 // ExpireSession ends a session as if it had timed out. Call it on the leader.
 func (r *Replica) ExpireSession(id int64) (found bool) { return r.server.ExpireSession(id) }
+
+// Control carries out an operator's order, on this member alone.
+func (r *Replica) Control(order monitor.Order) monitor.Outcome { return r.server.Control(order) }
+
+// Dir returns where the member's files are. Only read them.
+func (r *Replica) Dir() store.Dir { return r.server.Dir() }
 
 // Serving reports whether the member is part of a quorum, or observes one.
 func (r *Replica) Serving() bool {

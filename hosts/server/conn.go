@@ -51,16 +51,19 @@ func newConn(server *Server, socket net.Conn) *conn {
 
 // serve reads until the connection ends.
 func (c *conn) serve() {
-	engine, buf := c.server.engine, make([]byte, minReadBuffer)
-	for {
+	buf := make([]byte, minReadBuffer)
+	for first, readable := true, c.secure(); readable; first = false {
 		n, err := c.socket.Read(buf)
+		if first && buf[0] == 'm' { // of mntr; a handshake starts with 0
+			c.server.refreshHostFigures()
+		}
 		if n > 0 {
 			sent := c.takeUnreported()
 			c.server.Drive(func(now core.Time) {
 				if sent > 0 {
-					engine.Sent(c.id, sent, now)
+					c.server.engine.Sent(c.id, sent, now)
 				}
-				engine.Receive(c.id, buf[:n], now)
+				c.server.engine.Receive(c.id, buf[:n], now)
 			})
 		}
 		if err != nil {
@@ -71,7 +74,7 @@ func (c *conn) serve() {
 		}
 		c.await(func() bool { return !c.paused || c.closing })
 	}
-	c.server.Drive(func(core.Time) { engine.Disconnect(c.id) })
+	c.server.Drive(func(core.Time) { c.server.engine.Disconnect(c.id) })
 	// A client may have closed only its own half, as nc does after a four-letter word.
 	c.post(core.Output{Close: true})
 	c.flush()

@@ -22,7 +22,7 @@ func (s *Server) Drive(call func(now core.Time)) {
 	s.toFlush = s.toFlush[:0]
 	if s.closed || s.engine.Err() != nil {
 		s.requestStop()
-	} else {
+	} else if s.reopening == 0 {
 		s.wakeLanes()
 	}
 	s.mu.Unlock()
@@ -56,8 +56,13 @@ func (s *Server) work(lane core.Lane) {
 		case <-s.wake[lane]:
 		}
 		for run := s.nextJob(lane); run != nil; run = s.nextJob(lane) {
+			began := time.Now()
 			run()
-			s.Drive(func(now core.Time) { s.engine.Finish(lane, now) })
+			took := time.Since(began)
+			s.Drive(func(now core.Time) {
+				s.timeJob(lane, took)
+				s.engine.Finish(lane, now)
+			})
 		}
 	}
 }
@@ -69,7 +74,9 @@ func (s *Server) nextJob(lane core.Lane) (run func()) {
 	select {
 	case <-s.stop: // closing the engine does the rest
 	default:
-		run = s.engine.Begin(lane)
+		if s.reopening == 0 {
+			run = s.engine.Begin(lane)
+		}
 	}
 	if run == nil {
 		s.working[lane] = false

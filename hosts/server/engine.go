@@ -10,6 +10,7 @@ import (
 // Engine is what a Server drives: a *core.Engine, whose methods these are, or one inside WebAssembly.
 type Engine interface {
 	Connect(id core.ConnID, peer netip.AddrPort, now core.Time)
+	Certify(id core.ConnID, subject string)
 	Receive(id core.ConnID, data []byte, now core.Time)
 	Sent(id core.ConnID, n int, now core.Time)
 	Disconnect(id core.ConnID)
@@ -22,6 +23,7 @@ type Engine interface {
 
 	ExpireSession(id int64, now core.Time) bool
 	Report(parts monitor.Parts, now core.Time) *monitor.Report
+	Control(order monitor.Order, now core.Time) monitor.Outcome
 	Err() error
 	Close(now core.Time) error
 }

@@ -14,11 +14,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pkg/errors"
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 )
 
@@ -32,19 +32,26 @@ type Options struct {
 	Listen string
 	// Listener, if set, is used in place of Listen. The Server closes it.
 	Listener net.Listener
+	// TLS, if set, adds a secure port.
+	TLS *TLS
 	// Logger may be nil, for silence.
 	Logger *slog.Logger
 	// Clock, if set, replaces the machine's clocks. Time then takes effect only when Tick is called.
 	Clock func() core.Time
+	// SlowSync is how long a sync of the log may take before it draws a warning. 0 is one second.
+	SlowSync time.Duration
 	// OpenEngine may be nil, for OpenNative.
 	OpenEngine func(core.Options) (Engine, error)
 }
 
 // A Server is a running standalone server.
 type Server struct {
-	listener net.Listener
-	logger   *slog.Logger
-	clock    func() core.Time
+	listeners []net.Listener // the plain one first
+	auditor   auditor
+	logger    *slog.Logger
+	clock     func() core.Time
+	options   Options
+	dir       store.Dir
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
 	mu      sync.Mutex
@@ -57,6 +64,9 @@ type Server struct {
 	idle    *sync.Cond        // on mu: a job has finished
 	working [2]bool           // by lane: its goroutine is awake
 
+	reopening int // calls of Reopen that wait for the lanes, which take no job meanwhile
+	syncs     syncWatch
+
 	wake     [2]chan struct{} // by lane
 	stop     chan struct{}
 	stopOnce sync.Once
@@ -68,24 +78,24 @@ type Server struct {
 
 // Start restores the data directory and begins to serve.
 func Start(options Options) (*Server, error) {
-	// The port comes first: if a ZooKeeper still holds it, its directory must not be touched.
-	listener := options.Listener
-	if listener == nil {
-		var err error
-		if listener, err = net.Listen("tcp", cmp.Or(options.Listen, "127.0.0.1:0")); err != nil {
-			return nil, errors.Wrap(err, "cannot listen for clients: stop what holds the address, or choose another")
-		}
-	}
 	s := &Server{
-		listener: listener, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), clock: options.Clock,
+		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), clock: options.Clock,
 		conns: map[core.ConnID]*conn{}, stop: make(chan struct{}), done: make(chan struct{}),
 		wake: [2]chan struct{}{make(chan struct{}, 1), make(chan struct{}, 1)},
 	}
 	s.deliver, s.idle = s.collect, sync.NewCond(&s.mu)
-	if err := s.openEngine(options); err != nil {
-		_ = listener.Close() // it never served
+	// The ports come first: if a ZooKeeper still holds one, its directory must not be touched.
+	if err := s.listen(&options); err != nil {
 		return nil, err
 	}
+	if err := s.openEngine(options); err != nil {
+		s.auditor.log("serverStart", "failure")
+		s.closeListeners()
+		return nil, err
+	}
+	s.auditor.log("serverStart", "success")
+	s.options, s.syncs.threshold = options, options.SlowSync
+	s.dir = store.NewDir(cmp.Or[afero.Fs](options.Fs, disk.New()), options.Settings.DataDir, options.Settings.DataLogDir)
 	if s.clock == nil {
 		s.clock = machineClock()
 		s.workers.Go(s.keepTime)
@@ -94,7 +104,9 @@ func Start(options Options) (*Server, error) {
 	}
 	s.workers.Go(func() { s.work(core.Commits) })
 	s.workers.Go(func() { s.work(core.Chores) })
-	s.workers.Go(s.accept)
+	for _, listener := range s.listeners {
+		s.workers.Go(func() { s.accept(listener) })
+	}
 	go s.shutDownWhenStopped()
 	return s, nil
 }
@@ -104,7 +116,9 @@ func (s *Server) openEngine(options Options) (err error) {
 	if engineOptions.Fs == nil {
 		engineOptions.Fs = disk.New()
 	}
-	engineOptions.Settings.ClientPort = int(addrPortOf(s.listener.Addr()).Port())
+	if s.auditor, err = newAuditor(&engineOptions.Settings.Security, s.logger); err != nil {
+		return err
+	}
 	_, _ = rand.Read(engineOptions.Entropy[:]) // never fails
 	if options.OpenEngine == nil {
 		options.OpenEngine = OpenNative
@@ -121,9 +135,6 @@ func machineClock() func() core.Time {
 	}
 }
 
-// Addr returns the host:port on which the server listens.
-func (s *Server) Addr() string { return s.listener.Addr().String() }
-
 // Done is closed once the server has stopped, by Close or by a failure of its disk. Close says which.
 func (s *Server) Done() <-chan struct{} { return s.done }
 
@@ -137,6 +148,9 @@ func (s *Server) Close() error {
 
 // Report describes the server, or returns nil if it has stopped.
 func (s *Server) Report(parts monitor.Parts) (report *monitor.Report) {
+	if parts&monitor.Timings != 0 {
+		s.refreshHostFigures()
+	}
 	s.Drive(func(now core.Time) { report = s.engine.Report(parts, now) })
 	return report
 }
@@ -163,7 +177,7 @@ func (s *Server) requestStop() { s.stopOnce.Do(func() { close(s.stop) }) }
 
 func (s *Server) shutDownWhenStopped() {
 	<-s.stop
-	_ = s.listener.Close() // which ends accept
+	s.closeListeners()
 	s.workers.Wait()
 	s.Drive(func(now core.Time) {
 		s.err, s.closed = s.engine.Close(now), true
@@ -178,5 +192,6 @@ func (s *Server) shutDownWhenStopped() {
 	}
 	s.mu.Unlock()
 	s.sockets.Wait()
+	s.auditor.log("serverStop", "invoked")
 	close(s.done)
 }

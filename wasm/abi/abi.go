@@ -60,6 +60,8 @@ const (
 	PutFile                       // string path, buffer data
 	GetFiles                      // string directory → File for each one below it
 	Crash                         // long seed; 0 loses all that is unsynced
+	Control                       // string JSON of a monitor.Order → Result, int outcome
+	Certify                       // int conn, string subject
 )
 
 // The outputs.

@@ -72,6 +72,9 @@ func (e *Engine) Connect(id core.ConnID, peer netip.AddrPort, now core.Time) {
 	e.queued.Add(Connect, int32(id), peer.String())
 }
 
+// Certify tells the engine the subject of a connection's verified certificate.
+func (e *Engine) Certify(id core.ConnID, subject string) { e.queued.Add(Certify, int32(id), subject) }
+
 // Receive gives the engine bytes from a connection.
 func (e *Engine) Receive(id core.ConnID, data []byte, now core.Time) {
 	e.setClock(now)
@@ -162,6 +165,14 @@ func (e *Engine) Report(parts monitor.Parts, now core.Time) *monitor.Report {
 		return nil
 	}
 	return report
+}
+
+// Control carries out an operator's order.
+func (e *Engine) Control(order monitor.Order, now core.Time) monitor.Outcome {
+	e.setClock(now)
+	text, _ := json.Marshal(order) // it holds nothing that JSON cannot
+	result := e.ask(Control, text)
+	return monitor.Outcome(result.Int32())
 }
 
 // Err returns the failure or trap that stopped the engine, if any. After a trap the host must close the connections itself.

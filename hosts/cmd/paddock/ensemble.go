@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/hosts/config"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
 	"github.com/paddock-zk/paddock/hosts/replica"
@@ -36,6 +37,8 @@ const (
 type node interface {
 	Addr() string
 	Report(monitor.Parts) *monitor.Report
+	Control(monitor.Order) monitor.Outcome
+	Dir() store.Dir
 	Done() <-chan struct{}
 	Close() error
 }
@@ -58,6 +61,8 @@ func (f *serveFlags) checkEnsemble(cfg *config.Config) error {
 		return nil
 	case f.localMembers < 1 || f.localMembers > maxLocalMembers:
 		return fmt.Errorf("--local-ensemble is %d: make it from 1 to %d, such as 3", f.localMembers, maxLocalMembers)
+	case cfg.TLS != nil:
+		return errors.New("--local-ensemble has no secure ports: drop secureClientPort, or give each member a zoo.cfg")
 	case cfg.Ensemble != nil:
 		return errors.New("--local-ensemble makes its own members: drop it, or the server lines")
 	}
@@ -182,6 +187,13 @@ func (e *localEnsemble) Report(parts monitor.Parts) *monitor.Report {
 		return e.members[0].Report(parts)
 	}
 }
+
+// Control and Dir are the first member's too.
+func (e *localEnsemble) Control(order monitor.Order) monitor.Outcome {
+	return e.members[0].Control(order)
+}
+
+func (e *localEnsemble) Dir() store.Dir { return e.members[0].Dir() }
 
 func (e *localEnsemble) Done() <-chan struct{} { return e.done }
 

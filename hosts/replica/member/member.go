@@ -112,6 +112,9 @@ func (m *Member) Connect(id core.ConnID, peer netip.AddrPort, now core.Time) {
 	m.engine.Connect(id, peer, now)
 }
 
+// Certify is core.Engine's.
+func (m *Member) Certify(id core.ConnID, subject string) { m.engine.Certify(id, subject) }
+
 // Receive is core.Engine's.
 func (m *Member) Receive(id core.ConnID, data []byte, now core.Time) {
 	m.setClock(now)
@@ -130,6 +133,15 @@ func (m *Member) ExpireSession(id int64, now core.Time) bool { return m.engine.E
 // Report is core.Engine's.
 func (m *Member) Report(parts monitor.Parts, now core.Time) *monitor.Report {
 	return m.engine.Report(parts, now)
+}
+
+// Control is core.Engine's.
+func (m *Member) Control(order monitor.Order, now core.Time) monitor.Outcome {
+	outcome := m.engine.Control(order, now)
+	if outcome == monitor.Pending {
+		m.saveForSnapshot()
+	}
+	return outcome
 }
 
 // Err is core.Engine's.

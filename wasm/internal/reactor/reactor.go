@@ -18,6 +18,7 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/wasm/abi"
+	"github.com/paddock-zk/paddock/wasm/internal/inspector"
 )
 
 const laneCount = 2
@@ -40,6 +41,8 @@ type Reactor struct {
 	closed bool // the engine has only its last replies to drain
 	now    core.Time
 	jobs   [laneCount]job
+
+	view *inspector.Inspector
 }
 
 type job struct {
@@ -104,10 +107,12 @@ func (r *Reactor) do(kind abi.Kind, d *wire.Decoder) error {
 		return nil
 	case abi.PutFile, abi.GetFiles, abi.Crash:
 		return r.doOnMemoryFiles(kind, d)
+	case abi.OpenView, abi.ViewTree, abi.ViewNode, abi.ViewHistory:
+		return r.doOnView(kind, d)
 	case 0:
 		return errMalformed
 	}
-	if kind < abi.Open || kind > abi.Crash {
+	if kind < abi.Open || kind > abi.Certify {
 		return fmt.Errorf("this module has no command %d: use a paddock.wasm that is as new as its host", kind)
 	}
 	if !r.isOpen() {
@@ -134,6 +139,9 @@ func (r *Reactor) doOnEngine(kind abi.Kind, d *wire.Decoder) error {
 			return fmt.Errorf("a peer must be address:port: %w", err)
 		}
 		e.Connect(id, peer, r.now)
+	case abi.Certify:
+		id, subject := core.ConnID(d.Int32()), d.Text()
+		return ifWhole(d, func() { e.Certify(id, subject) })
 	case abi.Receive:
 		id, data := core.ConnID(d.Int32()), d.Buffer()
 		return ifWhole(d, func() { e.Receive(id, data, r.now) })
@@ -154,6 +162,12 @@ func (r *Reactor) doOnEngine(kind abi.Kind, d *wire.Decoder) error {
 			return err
 		}
 		return ifWhole(d, func() { r.outputs.Add(abi.Result, text) })
+	case abi.Control:
+		var order monitor.Order
+		if json.Unmarshal(d.Buffer(), &order) != nil {
+			return errMalformed
+		}
+		r.outputs.Add(abi.Result, int32(e.Control(order, r.now)))
 	case abi.Begin, abi.Run, abi.Finish:
 		lane := d.Int32()
 		if d.Failed() || lane < 0 || lane >= laneCount {

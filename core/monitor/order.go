@@ -1,0 +1,69 @@
+package monitor
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// An Order is what an operator, or the host, asks of a running engine. Each part is optional.
+type Order struct {
+	// Login, if set, must have every permission on the root, or nothing is done.
+	Login *Login
+
+	ResetStats, ResetConnections bool
+	TraceMask                    *int64
+	Trace                        *Trace
+	// SnapshotReaching asks for a snapshot that holds this zxid. Repeat the order until its Outcome is not Pending.
+	SnapshotReaching *int64
+	// Host is what mntr is to print.
+	Host *Host
+}
+
+// A Login is who gives an Order.
+type Login struct {
+	Peer        netip.Addr
+	Scheme      string
+	Credentials []byte
+}
+
+// An Outcome is what became of an Order.
+type Outcome int32
+
+// The outcomes.
+const (
+	Stopped Outcome = iota // the engine is no longer running
+	Done
+	Pending
+	NotAuthenticated
+	NotAuthorized
+)
+
+// A Trace chooses the requests to log.
+type Trace struct {
+	On bool
+	// Path, unless empty, keeps only the requests that name that node or one below it.
+	Path string
+	// SessionID, unless 0, keeps only that session's requests.
+	SessionID int64
+}
+
+// Covers reports whether path is the trace's node, or below it.
+func (t *Trace) Covers(path string) bool {
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(t.Path, "/"))
+	return found && (rest == "" || rest[0] == '/')
+}
+
+// Host is what only the host can measure.
+type Host struct {
+	// OpenFiles and MaxFiles count the process's descriptors. They are 0 where the system does not tell.
+	OpenFiles, MaxFiles int64
+	Syncs               Timing
+	SlowSyncs           int64
+}
+
+func (h *Host) metrics() []Metric {
+	if h == nil || h.MaxFiles == 0 {
+		return nil
+	}
+	return []Metric{{"open_file_descriptor_count", h.OpenFiles}, {"max_file_descriptor_count", h.MaxFiles}}
+}

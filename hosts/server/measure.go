@@ -1,0 +1,52 @@
+package server
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/hosts/internal/machine"
+)
+
+const (
+	defaultSlowSync = time.Second
+	// slowSyncWarningGap keeps a low threshold from filling the log.
+	slowSyncWarningGap = time.Second
+)
+
+// syncWatch times the jobs of the Commits lane, which the engine cannot do without a clock.
+type syncWatch struct {
+	threshold time.Duration
+	times     monitor.Timer
+	slow      int64
+	warnedAt  time.Time
+}
+
+// timeJob is called under the lock.
+func (s *Server) timeJob(lane core.Lane, took time.Duration) {
+	if lane != core.Commits {
+		return
+	}
+	w := &s.syncs
+	w.times.Add(took)
+	threshold := cmp.Or(w.threshold, defaultSlowSync)
+	if took <= threshold {
+		return
+	}
+	if w.slow++; time.Since(w.warnedAt) >= slowSyncWarningGap {
+		w.warnedAt = time.Now()
+		s.logger.Warn("syncing the log was slow, and writes waited for it; give dataLogDir a faster disk, or one of its own",
+			"tookMs", took.Milliseconds(), "thresholdMs", threshold.Milliseconds(), "setting", "fsync.warningthresholdms", "slowSyncs", w.slow)
+	}
+}
+
+// refreshHostFigures tells the engine what only the host can measure.
+func (s *Server) refreshHostFigures() {
+	host := new(monitor.Host)
+	host.OpenFiles, host.MaxFiles = machine.Descriptors()
+	s.Drive(func(now core.Time) {
+		host.Syncs, host.SlowSyncs = s.syncs.times.Timing(monitor.SyncTime), s.syncs.slow
+		s.engine.Control(monitor.Order{Host: host}, now)
+	})
+}

@@ -1,0 +1,59 @@
+package server
+
+import (
+	"errors"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/store"
+)
+
+var errStopped = errors.New("the server has stopped")
+
+// Control carries out an operator's order.
+func (s *Server) Control(order monitor.Order) (outcome monitor.Outcome) {
+	s.Drive(func(now core.Time) { outcome = s.engine.Control(order, now) })
+	return outcome
+}
+
+// Dir returns where the server's files are. Only read them, except inside Reopen.
+func (s *Server) Dir() store.Dir { return s.dir }
+
+// Reopen commits what is pending, closes the engine and all connections, lets change work on the
+// locked directory, and starts again on whatever that then holds, even if change failed. The ports
+// stay open, so clients wait. A server that cannot start again stops. It is not for an ensemble's member.
+func (s *Server) Reopen(change func(store.Dir) error) error {
+	defer s.Drive(func(core.Time) {}) // which closes the old connections and wakes the lanes
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reopening++
+	for (s.working[core.Commits] || s.working[core.Chores]) && !s.closed {
+		s.idle.Wait()
+	}
+	if s.reopening--; s.closed {
+		return errStopped
+	}
+	var changeErr error
+	err := s.engine.Close(s.clock())
+	if s.engine.Drain(s.deliver); err == nil {
+		changeErr = s.changeDir(change)
+		err = s.openEngine(s.options)
+	}
+	if err != nil {
+		s.err, s.closed = err, true
+		s.idle.Broadcast()
+		s.requestStop()
+		return errors.Join(changeErr, err)
+	}
+	s.engine.Tick(s.clock())
+	return changeErr
+}
+
+func (s *Server) changeDir(change func(store.Dir) error) error {
+	unlock, err := s.dir.Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return change(s.dir)
+}
