@@ -1,0 +1,63 @@
+package reactor
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/fsbackend/mem"
+	"github.com/paddock-zk/paddock/wasm/abi"
+	"github.com/paddock-zk/paddock/wasm/internal/inspector"
+)
+
+var errNoView = errors.New("no view is open: send OpenView first")
+
+func (r *Reactor) doOnView(kind abi.Kind, d *wire.Decoder) error {
+	ask := r.readQuestion(kind, d)
+	switch {
+	case d.Failed():
+		return errMalformed
+	case kind != abi.OpenView && r.view == nil:
+		return errNoView
+	}
+	answer, err := ask()
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(answer)
+	if err == nil {
+		r.outputs.Add(abi.Result, text)
+	}
+	return err
+}
+
+func (r *Reactor) readQuestion(kind abi.Kind, d *wire.Decoder) (ask func() (any, error)) {
+	switch kind {
+	case abi.ViewTree:
+		zxid, search, expanded := d.Int64(), d.Text(), map[string]bool{}
+		for left := d.Int32(); left > 0 && !d.Failed(); left-- {
+			expanded[d.Text()] = true
+		}
+		return func() (any, error) { return r.view.Tree(zxid, search, expanded) }
+	case abi.ViewNode:
+		zxid, path := d.Int64(), d.Text()
+		return func() (any, error) { return r.view.Node(zxid, path) }
+	case abi.ViewHistory:
+		from, to, path, limit := d.Int64(), d.Int64(), d.Text(), int(d.Int32())
+		return func() (any, error) { return r.view.History(from, to, path, limit) }
+	default:
+		folder := d.Text()
+		return func() (any, error) { return r.openView(folder) }
+	}
+}
+
+// openView takes the memory files, so that nothing changes them and the next view starts from none.
+func (r *Reactor) openView(folder string) (overview *inspector.Overview, err error) {
+	if r.isOpen() {
+		return nil, errOpen
+	}
+	files := r.memoryFiles
+	r.memoryFiles, r.view = mem.New(), nil
+	r.view, overview, err = inspector.Open(files, folder)
+	return overview, err
+}
