@@ -63,6 +63,9 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	d := wire.NewDecoder(frame)
 	r := request{xid: d.Int32(), op: wire.Op(d.Int32()), arrivedMs: e.now.ElapsedMs}
 	body := d.Rest()
+	if c.mustAuthenticate && e.turnAway(c, r) {
+		return true
+	}
 	switch e.kindOf(r.op) {
 	case readOp:
 		e.takeRead(c, r, body)
@@ -165,9 +168,7 @@ func (e *Engine) answerControl(c *conn, r request, body []byte) {
 		}
 		e.endFrame(c, c.beginFrame(reply))
 	case wire.OpSASL:
-		mark := c.beginFrame(reply)
-		c.output = wire.AppendBuffer(c.output, nil) // no token: SASL is off
-		e.endFrame(c, mark)
+		e.answerSASL(c, r, body)
 	default:
 		e.endFrame(c, c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: -1, Err: wire.Unimplemented}))
 		e.refuse(c, "the opcode is not one that clients may send", "opcode", r.op.String())

@@ -25,6 +25,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/internal/digestmd5"
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/session"
@@ -48,7 +49,7 @@ type Time struct {
 type Options struct {
 	Settings Settings
 	Fs       afero.Fs
-	// Entropy seeds a new directory's session secret, and the snapshot schedule.
+	// Entropy seeds a new directory's session secret, the snapshot schedule and SASL's nonces.
 	// Outside tests it must be random.
 	Entropy [32]byte
 	// Logger may be nil.
@@ -62,6 +63,7 @@ type Engine struct {
 	settings Settings
 	logger   *slog.Logger
 	policy   acl.Policy
+	sasl     digestmd5.Server
 	now      Time
 	started  bool
 	failure  error
@@ -130,6 +132,7 @@ func Open(options Options) (*Engine, error) {
 		return nil, err
 	}
 
+	e.sasl = digestmd5.Server{Passwords: settings.Security.SASLPasswords, NewNonce: e.nonceSource(options.Entropy)}
 	random := rand.NewChaCha8(options.Entropy)
 	storage := settings.storeOptions(options.Fs)
 	_, _ = random.Read(storage.Secret[:]) // never fails
@@ -173,6 +176,7 @@ func (e *Engine) Close(now Time) error {
 	}
 	e.Settle(now)
 	e.closeAll()
+	e.auditAllAbandoned()
 	if e.failure != nil {
 		e.store.Abandon()
 		return e.failure

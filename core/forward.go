@@ -136,6 +136,7 @@ func (f *forwarder) popUnanswered() waiter {
 }
 
 func (e *Engine) giveUp(w waiter) {
+	e.auditAbandoned(w)
 	e.waitingBytes -= w.size
 	e.close(w.conn)
 }

@@ -100,7 +100,7 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 
 func (e *Engine) describeConn(c *conn, parts monitor.Parts) monitor.Connection {
 	described := monitor.Connection{
-		Peer: c.peer, Reading: !c.paused && c.phase <= serving, OpenedWallMs: c.openedAt.WallMs,
+		ID: uint32(c.id), Peer: c.peer, Reading: !c.paused && c.phase <= serving, OpenedWallMs: c.openedAt.WallMs,
 		ExpiresWallMs: c.openedAt.WallMs + int64(e.settings.HandshakeTimeoutMs),
 		Queued:        c.queue.Len(), Traffic: c.traffic, Last: c.last,
 	}

@@ -79,6 +79,8 @@ type Settings struct {
 	DigestAlgorithm string `json:"DigestAuthenticationProvider.digestAlg"`
 	// SuperDigest is the digest identity, "user:hash", that passes every ACL check.
 	SuperDigest string `json:"DigestAuthenticationProvider.superDigest"`
+	// Security holds what several keys, and the files that they name, give together.
+	Security Security `json:"security,omitzero"`
 
 	// FourLetterWords lists the allowed words, or holds "*" for all. srvr is
 	// always allowed. Nil means the words that show no path, session or secret.

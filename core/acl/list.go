@@ -10,11 +10,16 @@ import (
 
 // The schemes.
 const (
-	schemeWorld  = "world"
-	schemeAuth   = "auth"
-	schemeDigest = "digest"
-	schemeIP     = "ip"
-	schemeSuper  = "super"
+	schemeWorld    = "world"
+	schemeAuth     = "auth"
+	schemeDigest   = "digest"
+	schemeIP       = "ip"
+	schemeSuper    = "super"
+	schemeX509     = "x509"
+	schemeEnsemble = "ensemble"
+
+	// SchemeSASL is the scheme of the users that SASL proves.
+	SchemeSASL = "sasl"
 
 	anyone = "anyone"
 )

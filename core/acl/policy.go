@@ -40,12 +40,13 @@ type Policy struct {
 	DigestHash crypto.Hash
 	// SuperDigest is the digest id that passes every check.
 	SuperDigest string
+	Providers
 }
 
 // Authenticate adds to who what the credentials prove. It is false for a scheme that is not offered.
 func (p *Policy) Authenticate(who *Identity, scheme string, credentials []byte) bool {
 	if scheme != schemeDigest || p.DigestHash == 0 || credentials == nil {
-		return scheme == schemeIP // which every connection has from the start
+		return p.confirms(who, scheme, credentials)
 	}
 	text := javaText(credentials)
 	hash := p.DigestHash.New()
@@ -70,7 +71,7 @@ func (p *Policy) Allows(list *List, who *Identity, perms wire.Perm) bool {
 		}
 	}
 	for _, entry := range list.entries {
-		if entry.Perms&perms != 0 && who.holds[Principal{entry.Scheme, entry.ID}] {
+		if entry.Perms&perms != 0 && p.matches(&entry, who) {
 			return true
 		}
 	}
@@ -90,7 +91,7 @@ func (p *Policy) Resolve(requested []byte, who *Identity, maxSize int) ([]byte, 
 	for range d.Count(wire.MinACLSize) {
 		perms, scheme, id := wire.Perm(d.Int32()), d.Text(), d.Buffer()
 		entry := wire.ACL{Perms: perms, Scheme: scheme, ID: javaText(id)}
-		if id == nil && (scheme == schemeWorld || scheme == schemeIP || (scheme == schemeDigest && p.DigestHash != 0)) {
+		if id == nil && (scheme == schemeWorld || p.Offers(scheme)) {
 			return nil, wire.MarshallingError
 		}
 		if seen[entry] {
@@ -122,7 +123,7 @@ func (p *Policy) expand(entry wire.ACL, who *Identity) []Principal {
 	case schemeAuth:
 		var own []Principal
 		for _, principal := range who.proved {
-			if principal.Scheme != schemeSuper {
+			if p.Offers(principal.Scheme) {
 				own = append(own, principal)
 			}
 		}
@@ -133,6 +134,10 @@ func (p *Policy) expand(entry wire.ACL, who *Identity) []Principal {
 		_, valid = parseNetwork(entry.ID)
 	case schemeDigest:
 		valid = p.DigestHash != 0 && strings.Count(strings.TrimRight(entry.ID, ":"), ":") == 1
+	case schemeX509:
+		valid = p.X509 && validSubject(entry.ID)
+	case SchemeSASL:
+		valid = p.SASL && validSASLName(entry.ID)
 	}
 	if !valid {
 		return nil

@@ -86,6 +86,7 @@ type Member struct {
 	Voters                 int
 	// A leader counts the members that it can reach, and those of them that keep up with its log.
 	Learners, SyncedFollowers, SyncedObservers int
+	ObserverIDs                                []int64 // of the SyncedObservers
 }
 
 // Config is the settings that are safe to show.
@@ -118,6 +119,8 @@ func (s Summary) Mean() float64 { return float64(s.Total) / float64(max(s.Count,
 
 // A Connection is one client's socket.
 type Connection struct {
+	ID                          uint32
+	Secure                      bool // set by the host, which does the TLS
 	Peer                        netip.AddrPort
 	Reading                     bool
 	OpenedWallMs, ExpiresWallMs int64

@@ -24,6 +24,7 @@ const (
 	NotReadOnly             Code = -119
 	NoWatcher               Code = -121
 	ReconfigDisabled        Code = -123
+	AuthRequired            Code = -124
 	QuotaExceeded           Code = -125
 	Throttled               Code = -127
 )
@@ -36,7 +37,7 @@ var codeNames = map[Code]string{
 	NodeExists: "NodeExists", NotEmpty: "NotEmpty", SessionExpired: "SessionExpired",
 	InvalidACL: "InvalidACL", AuthFailed: "AuthFailed", SessionMoved: "SessionMoved",
 	NotReadOnly: "NotReadOnly", NoWatcher: "NoWatcher", ReconfigDisabled: "ReconfigDisabled",
-	QuotaExceeded: "QuotaExceeded", Throttled: "Throttled",
+	QuotaExceeded: "QuotaExceeded", Throttled: "Throttled", AuthRequired: "SessionClosedRequireAuth",
 }
 
 // String returns ZooKeeper's name for the code.

@@ -22,6 +22,11 @@ func (l *loader) chooseAddress(own roster.Server) {
 	case own.ClientAddr != "":
 		host = l.addressFromServerLine(own)
 	case own.Host == "" && len(l.problems) > 0 && len(l.serverLines()) > 0: // the unread line may have had it
+	case l.hasOnlySecurePort():
+		if e, set := l.inForce("clientPortAddress"); set {
+			l.refuse(e, "is given without clientPort: secureClientPortAddress is the key for secureClientPort")
+		}
+		return
 	default:
 		host = l.addressFromKeys()
 	}
@@ -76,8 +81,11 @@ func (l *loader) addressFromKeys() (host string) {
 	} else if l.options.File != "" {
 		l.fail("%s has no clientPort: add clientPort=2181, or pass --listen 127.0.0.1:2181", printable(l.options.File))
 	}
+	return l.hostFromKey("clientPortAddress")
+}
 
-	e, set := l.inForce("clientPortAddress")
+func (l *loader) hostFromKey(name string) (host string) {
+	e, set := l.inForce(name)
 	if !set && l.options.File != "" {
 		return ""
 	}

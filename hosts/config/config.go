@@ -17,6 +17,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/hosts/replica"
+	"github.com/paddock-zk/paddock/hosts/server"
 )
 
 // Options are the command's arguments. All are optional.
@@ -29,10 +30,12 @@ type Options struct {
 
 // Config is what a server needs in order to start.
 type Config struct {
-	Listen   string // host:port, where an empty host means every interface
-	Engine   core.Settings
-	Ensemble *replica.Ensemble // nil for a standalone server
-	Warnings []string          // single lines, safe to print
+	Listen     string      // host:port, where an empty host means every interface; empty if there is only the secure port
+	TLS        *server.TLS // nil without secureClientPort
+	Engine     core.Settings
+	Ensemble   *replica.Ensemble // nil for a standalone server
+	Monitoring Monitoring
+	Warnings   []string // single lines, safe to print
 }
 
 // Load reads the options, and the files that they name. It writes nothing.
@@ -55,6 +58,9 @@ func Load(fs afero.Fs, o Options) (Config, error) {
 	if len(l.problems) == 0 {
 		l.chooseDirectories()
 		l.chooseAddress(l.chooseEnsemble())
+		l.chooseTLS()
+		l.chooseAuthentication()
+		l.chooseMonitoring()
 		l.checkSessionTimeouts()
 	}
 	if err := errors.Join(l.problems...); err != nil {

@@ -24,6 +24,7 @@ const (
 	guarded traits = 1 << iota // about security or where data lies, so a misspelling stops the start
 	loosens                    // can make the server less safe than its default
 	jvmOnly                    // ZooKeeper reads it from -D alone, so -D outranks the file
+	optIn                      // asks for nothing while it is empty or off
 )
 
 // A key is one row of the table. A name that ends in * stands for all that start with the rest.
@@ -58,7 +59,7 @@ const (
 
 // keysOf returns every key of ZooKeeper 3.9's server, and Paddock's own, bound to s.
 func keysOf(s *core.Settings) table {
-	return slices.Concat(honouredKeys(s), ensembleKeys(), refusedKeys(), unservedKeys(), ignoredKeys())
+	return slices.Concat(honouredKeys(s), securityKeys(s), ensembleKeys(), monitoringKeys(), refusedKeys(), unservedKeys(), ignoredKeys())
 }
 
 func honouredKeys(s *core.Settings) table {
@@ -129,10 +130,7 @@ func refusedKeys() table {
 	const (
 		groups     = "hierarchical quorums"
 		revocation = "checks for revoked certificates"
-		tls        = "TLS for clients"
-		sasl       = "SASL"
 		peerSASL   = "SASL between members (paddock.peerSecret authenticates them instead)"
-		builtIn    = "org.apache.zookeeper.server.auth."
 	)
 	refuse := func(name, feature string, harmless ...string) key {
 		return key{name, refused, guarded, refuseUnless(feature, harmless)}
@@ -148,31 +146,20 @@ func refusedKeys() table {
 		refuse("ssl.quorum.ocsp", revocation, off...),
 		refuse("ssl.quorum.*", "an unknown or Java-only setting of TLS between members", off...),
 
-		refuse("secureClientPort", tls),
-		refuse("secureClientPortAddress", tls),
-		refuse("ssl.*", tls, off...),
-		refuse("client.portUnification", tls, off...),
-		refuse("X509AuthenticationProvider.superUser", tls),
+		refuse("ssl.crl", revocation, off...),
+		refuse("ssl.ocsp", revocation, off...),
+		refuse("ssl.authProvider", "another authentication scheme for certificates", "x509"),
+		refuse("ssl.*", "an unknown or Java-only setting of TLS for clients", off...),
+		refuse("client.portUnification", "TLS and plain text on one port", off...),
+		refuse("requireClientAuthScheme", "what ZooKeeper ignores too (sessionRequireClientSASLAuth=true makes SASL compulsory)", off...),
+		refuse("audit.impl.class", "an audit log in a Java class", "org.apache.zookeeper.audit.Slf4jAuditLogger"),
 
-		refuse("java.security.auth.login.config", sasl),
-		refuse("sasl.serverconfig", sasl),
-		refuse("sessionRequireClientSASLAuth", sasl, off...),
-		refuse("requireClientAuthScheme", sasl, off...),
-		refuse("superUser", sasl),
-		refuse("letAnySaslUserDoX", sasl),
-		refuse("SASLAuthenticationProvider.superPassword", sasl),
-		refuse("authProvider.*", "another authentication scheme", builtIn+"IPAuthenticationProvider"),
-		refuse("enforce.auth.enabled", "compulsory authentication", off...),
-
-		refuse("audit.enable", "an audit log", off...),
 		refuse("emulate353TTLNodes", "the TTL nodes of ZooKeeper 3.5.3", off...),
 	}
 }
 
 func unservedKeys() table {
 	return table{
-		{"admin.*", unserved, 0, warnUnlessOff("the admin server")},
-		{"metricsProvider.*", unserved, 0, warnUnlessOff("metrics providers")},
 		{"connection_throttle_tokens", unserved, 0, warnUnlessOff("a limit on the rate of new sessions")},
 	}
 }
@@ -193,11 +180,11 @@ const ignoredNames = `
 	portUnification ssl.quorum.protocol ssl.quorum.enabledProtocols ssl.quorum.ciphersuites
 	ssl.quorum.clientAuth ssl.quorum.handshakeDetectionTimeoutMillis
 
-	allowSaslFailedClients jaasLoginRenew kerberos.* kinit requireKerberosConfig
+	jaasLoginRenew kerberos.* kinit requireKerberosConfig
 	security.auth_to_local quorum.auth.kerberos.servicePrincipal
 	quorum.auth.learner.saslLoginContext quorum.auth.server.saslLoginContext
-	enforce.auth.schemes ensembleAuthName fips-mode client.certReload
-	audit.impl.class IPAuthenticationProvider.usexforwardedfor connection_throttle_*
+	fips-mode ssl.sslProvider ssl.handshakeDetectionTimeoutMillis
+	IPAuthenticationProvider.usexforwardedfor connection_throttle_*
 
 	serverCnxnFactory netty.* nio.directBufferBytes nio.numSelectorThreads nio.numWorkerThreads
 	nio.shutdownTimeout clientPortListenBacklog clientTcpKeepAlive globalOutstandingLimit
@@ -207,7 +194,7 @@ const ignoredNames = `
 	jute.maxbuffer.extrasize watchManagerName bitHashCacheSize maxInProcessingDeadWatchers
 	watcherCleanIntervalInSeconds watcherCleanThreadsNum watcherCleanThreshold
 
-	jvm.pause.* jmx.* pathStats.* fsync.warningthresholdms
+	jvm.pause.* jmx.* pathStats.*
 
 	clientCnxnSocket client.secure disableAutoWatchReset request.timeout sasl.client
 	sasl.client.* sasl.clientconfig server.principal server.realm

@@ -26,6 +26,8 @@ func TestEverySettingHasItsKey(t *testing.T) {
 		name, want := field.Tag.Get("json"), minimalSettings()
 		value := reflect.ValueOf(&want).Elem().FieldByIndex(field.Index)
 		switch value.Kind() {
+		case reflect.Struct:
+			continue // no one key gives it
 		case reflect.Bool:
 			value.SetBool(!value.Bool())
 		case reflect.String:
@@ -104,20 +106,16 @@ func TestLinesThatStopTheStart(t *testing.T) {
 		"reconfigEnabled=yes":                           "true or false",
 		"DigestAuthenticationProvider.superDigest=a:pw": "user:hash",
 
-		"group.1=1:2:3":                      "hierarchical quorums",
-		"weight.1=1":                         "hierarchical quorums",
-		"oraclePath=/o":                      "oracle",
-		"quorum.auth.enableSasl=true":        "paddock.peerSecret",
-		"ssl.quorum.ocsp=true":               "revoked",
-		"ssl.quorum.keystore.location=/k":    "unknown",
-		"paddock.peersecret=x":               "did you mean paddock.peerSecret?",
-		"secureClientPort=0":                 "TLS",
-		"ssl.keyStore.location=/k":           "TLS",
-		"java.security.auth.login.config=/j": "SASL",
-		"authProvider.1=org.example.Auth":    "authentication scheme",
-		"enforce.auth.enabled=true # note":   "compulsory authentication",
-		"audit.enable=true":                  "audit log",
-		"emulate353TTLNodes=true":            "3.5.3",
+		"group.1=1:2:3":                    "hierarchical quorums",
+		"weight.1=1":                       "hierarchical quorums",
+		"oraclePath=/o":                    "oracle",
+		"quorum.auth.enableSasl=true":      "paddock.peerSecret",
+		"ssl.quorum.ocsp=true":             "revoked",
+		"ssl.quorum.keystore.location=/k":  "unknown",
+		"paddock.peersecret=x":             "did you mean paddock.peerSecret?",
+		"authProvider.1=org.example.Auth":  "authentication scheme",
+		"enforce.auth.enabled=true # note": "true or false",
+		"emulate353TTLNodes=true":          "3.5.3",
 
 		"dataLogdir=/l":               "did you mean dataLogDir?",
 		"datadir=/l":                  "did you mean dataDir?",
@@ -140,8 +138,8 @@ func TestLinesThatStopTheStart(t *testing.T) {
 	}
 	_, err := load(t, minimal+"maxSessionTimeout=5000", Options{})
 	wantError(t, err, "minSessionTimeout (6000 ms) is above maxSessionTimeout (5000 ms)")
-	_, err = load(t, minimal, flags("zookeeper.audit.enable=true"))
-	wantError(t, err, "-D: audit.enable")
+	_, err = load(t, minimal, flags("zookeeper.ssl.crl=true"))
+	wantError(t, err, "-D: ssl.crl")
 }
 
 func TestLinesThatChangeNothing(t *testing.T) {
@@ -153,8 +151,8 @@ func TestLinesThatChangeNothing(t *testing.T) {
 		"secureClientPort=":             "",
 		"server.realm=EXAMPLE":          "",
 		"admin.enableServer=false":      "",
-		"admin.serverPort=8081":         "admin.serverPort has no effect",
-		"metricsProvider.httpPort=7000": "metricsProvider.httpPort has no effect",
+		"admin.serverPort=8081":         "",
+		"metricsProvider.httpPort=7000": "",
 		"colour=blue":                   "zoo.cfg:3: colour is not a known key",
 		"audit.enabled=false":           "did you mean audit.enable?",
 		"ticktime=1":                    "did you mean tickTime?",

@@ -25,7 +25,7 @@ func (l *loader) reportUnknown(e entry) {
 }
 
 func asksNothing(k key, value string) bool {
-	if k.name == "sslQuorum" {
+	if k.name == "sslQuorum" || k.traits&optIn != 0 {
 		return emptyOrAmong(value, off)
 	}
 	if k.treatment != refused {

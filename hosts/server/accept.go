@@ -12,9 +12,9 @@ import (
 // acceptRetry paces accepting while it fails, as it does when file descriptors run out.
 const acceptRetry = 250 * time.Millisecond
 
-func (s *Server) accept() {
+func (s *Server) accept(listener net.Listener) {
 	for {
-		socket, err := s.listener.Accept()
+		socket, err := listener.Accept()
 		if err == nil {
 			s.admit(socket)
 			continue

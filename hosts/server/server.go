@@ -151,7 +151,11 @@ func (s *Server) Report(parts monitor.Parts) (report *monitor.Report) {
 	if parts&monitor.Timings != 0 {
 		s.refreshHostFigures()
 	}
-	s.Drive(func(now core.Time) { report = s.engine.Report(parts, now) })
+	s.Drive(func(now core.Time) {
+		if report = s.engine.Report(parts, now); report != nil {
+			s.markSecure(report.Connections)
+		}
+	})
 	return report
 }
 

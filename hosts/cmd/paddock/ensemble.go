@@ -16,6 +16,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/hosts/admin"
 	"github.com/paddock-zk/paddock/hosts/config"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
 	"github.com/paddock-zk/paddock/hosts/replica"
@@ -35,11 +36,8 @@ const (
 
 // A node is a standalone server, a member of an ensemble, or a whole local one.
 type node interface {
+	admin.Node
 	Addr() string
-	Report(monitor.Parts) *monitor.Report
-	Control(monitor.Order) monitor.Outcome
-	Dir() store.Dir
-	Done() <-chan struct{}
 	Close() error
 }
 

@@ -84,7 +84,12 @@ func serve(ctx context.Context, flags *serveFlags) error {
 		return err
 	}
 
-	options := server.Options{Settings: cfg.Engine, Listen: cfg.Listen, Logger: logger}
+	options := server.Options{Settings: cfg.Engine, Listen: cfg.Listen, TLS: cfg.TLS, SlowSync: cfg.Monitoring.SlowSync, Logger: logger}
+	web, err := flags.startAdmin(&cfg, logger)
+	if err != nil {
+		return err
+	}
+	defer web.Close()
 	release, err := flags.engine.apply(&options)
 	if err != nil {
 		return err
@@ -98,6 +103,8 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	web.Attach(running)
+	go flags.watchDisks(ctx, &cfg, logger)
 	if report := running.Report(0); report != nil {
 		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", options.Settings.DataDir,
 			"zxid", fmt.Sprintf("%#x", report.Zxid), "nodes", report.NodeCount, "sessions", report.SessionCount)

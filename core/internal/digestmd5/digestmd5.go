@@ -1,0 +1,105 @@
+// Package digestmd5 is the server's half of SASL DIGEST-MD5 (RFC 2831), as ZooKeeper
+// uses it: authentication alone, with no integrity or privacy layer.
+//
+// No error quotes what a client sent.
+package digestmd5
+
+import (
+	"crypto/md5"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"strings"
+	"unicode"
+)
+
+const (
+	realm = "zk-sasl-md5"
+	uri   = "zookeeper/" + realm
+
+	maxResponseBytes = 4096 // RFC 2831's
+)
+
+var (
+	errMalformed = errors.New("the response is not DIGEST-MD5")
+	errMismatch  = errors.New("the response is for another nonce, realm, service or quality of protection")
+	errPassword  = errors.New("the user is unknown, or the password is wrong")
+	errMechanism = errors.New("the client chose another mechanism, such as Kerberos: only DIGEST-MD5 is offered")
+	errOver      = errors.New("this connection has had its one attempt")
+)
+
+// An Exchange is one connection's attempt to authenticate. The zero value awaits the first token.
+type Exchange struct {
+	nonce string
+	over  bool
+}
+
+// A Server holds what all exchanges share.
+type Server struct {
+	// Passwords is by user.
+	Passwords map[string]string
+	// NewNonce must be unpredictable, and never repeat.
+	NewNonce func() [32]byte
+}
+
+// Step answers a client's token. user is empty until the client has proved it.
+func (s *Server) Step(x *Exchange, token []byte) (answer []byte, user string, err error) {
+	if x.over {
+		return nil, "", errOver
+	}
+	if x.over = x.nonce != "" || len(token) > 0; x.nonce != "" {
+		return s.verify(x.nonce, token)
+	} else if x.over {
+		return nil, "", errMechanism
+	}
+	random := s.NewNonce()
+	x.nonce = hex.EncodeToString(random[:])
+	return []byte(`realm="` + realm + `",nonce="` + x.nonce + `",qop="auth",charset=utf-8,algorithm=md5-sess`), "", nil
+}
+
+// verify proves only the user's own name, whatever authzid asks for.
+func (s *Server) verify(nonce string, token []byte) (answer []byte, user string, err error) {
+	if len(token) > maxResponseBytes {
+		return nil, "", errMalformed
+	}
+	fields, ok := parseDirectives(string(token))
+	if !ok || fields["username"] == "" || fields["cnonce"] == "" {
+		return nil, "", errMalformed
+	}
+	if qop, given := fields["qop"]; fields["nonce"] != nonce || fields["nc"] != "00000001" || fields["realm"] != realm ||
+		!strings.EqualFold(fields["digest-uri"], uri) || given && qop != "auth" {
+		return nil, "", errMismatch
+	}
+	user = fields["username"]
+	password, known := s.Passwords[user]
+	if subtle.ConstantTimeCompare([]byte(proof(fields, password, "AUTHENTICATE")), []byte(fields["response"])) != 1 || !known {
+		return nil, "", errPassword
+	}
+	return []byte("rspauth=" + proof(fields, password, "")), user, nil
+}
+
+func proof(fields map[string]string, password, method string) string {
+	secret := md5.Sum([]byte(narrow(fields["username"]) + ":" + fields["realm"] + ":" + narrow(password)))
+	session := []string{string(secret[:]), fields["nonce"], fields["cnonce"]}
+	if authzid, given := fields["authzid"]; given {
+		session = append(session, authzid)
+	}
+	return hash(hash(session...), fields["nonce"], fields["nc"], fields["cnonce"], "auth", hash(method, fields["digest-uri"]))
+}
+
+func hash(parts ...string) string {
+	sum := md5.Sum([]byte(strings.Join(parts, ":")))
+	return hex.EncodeToString(sum[:])
+}
+
+// narrow gives text in ISO 8859-1 if all of it fits, which is how the RFC hashes names and passwords.
+func narrow(text string) string {
+	var latin1 []byte
+	for _, r := range text {
+		if r > unicode.MaxLatin1 {
+			return text
+		}
+		latin1 = append(latin1, byte(r))
+	}
+	return string(latin1)
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/paddock-zk/paddock/hosts/server"
+)
+
+// hasOnlySecurePort is true for a file that gives secureClientPort and no plain port at all.
+func (l *loader) hasOnlySecurePort() bool {
+	plain, _ := l.inForce("clientPort")
+	secure, _ := l.inForce("secureClientPort")
+	return l.options.File != "" && plain.value == "" && secure.value != ""
+}
+
+// chooseTLS comes after chooseAddress.
+func (l *loader) chooseTLS() {
+	port, _ := l.inForce("secureClientPort")
+	if port.value == "" {
+		if e, _ := l.inForce("secureClientPortAddress"); e.value != "" {
+			l.refuse(e, "is given without secureClientPort: add that, or remove this")
+		}
+		if e, _ := l.inForce("ssl.keyStore.location"); e.value != "" {
+			l.warn(e, "has no effect without secureClientPort")
+		}
+		return
+	}
+	t := &server.TLS{Listen: l.secureAddress(port), Only: l.Listen == "", KeyStore: l.readStore("ssl.keyStore")}
+	l.read("ssl.clientAuth", clientAuth(&t.ClientAuth))
+	if t.ClientAuth != server.NoCertificate {
+		t.TrustStore = l.readStore("ssl.trustStore")
+	}
+	reload, checkHosts := true, true
+	l.read("client.certReload", onOrOff(&reload))
+	l.read("ssl.hostnameVerification", onOrOff(&checkHosts))
+	l.read("ssl.clientHostnameVerification", onOrOff(&t.CheckClientHost))
+	t.NoReload, t.CheckClientHost = !reload, t.CheckClientHost && checkHosts
+
+	t.MinVersion, t.MaxVersion = tls.VersionTLS12, tls.VersionTLS13
+	if e, _ := l.inForce("ssl.enabledProtocols"); e.value != "" {
+		l.read(e.key, protocols(t))
+	} else if e, _ := l.inForce("ssl.protocol"); e.value != "" && e.value != "TLS" {
+		l.read(e.key, protocols(t))
+	}
+	l.read("ssl.ciphersuites", cipherSuites(t))
+	l.TLS, l.Engine.Security.X509 = t, true
+}
+
+func (l *loader) secureAddress(port entry) string {
+	var number int
+	l.apply(key{set: between(&number, decimal, 0, math.MaxUint16)}, port)
+	if l.Listen != "" && number != 0 && number == l.Engine.ClientPort {
+		if host, _, _ := net.SplitHostPort(l.Listen); isEveryInterface(host) {
+			l.refuse(port, "is the plain client port too: choose another, or remove clientPort to serve TLS alone")
+		}
+	}
+	return net.JoinHostPort(l.hostFromKey("secureClientPortAddress"), strconv.Itoa(number))
+}
+
+func clientAuth(field *server.ClientAuth) setter {
+	return func(value string) (string, error) {
+		var known bool
+		*field, known = map[string]server.ClientAuth{
+			"": server.NeedCertificate, "need": server.NeedCertificate, "want": server.WantCertificate, "none": server.NoCertificate,
+		}[strings.ToLower(value)]
+		if !known {
+			return "", errors.New("must be need, want or none")
+		}
+		return "", nil
+	}
+}
+
+func protocols(t *server.TLS) setter {
+	return func(value string) (warning string, err error) {
+		var versions []uint16
+		for _, name := range splitList(value) {
+			switch name {
+			case "TLSv1.2":
+				versions = append(versions, tls.VersionTLS12)
+			case "TLSv1.3":
+				versions = append(versions, tls.VersionTLS13)
+			default:
+				warning = "names a protocol other than TLSv1.2 and TLSv1.3, which is left out"
+			}
+		}
+		if len(versions) == 0 {
+			return "", errors.New("must name TLSv1.2 or TLSv1.3")
+		}
+		t.MinVersion, t.MaxVersion = slices.Min(versions), slices.Max(versions)
+		return warning, nil
+	}
+}
+
+// cipherSuites also turns off a version of TLS that is left with no suite.
+func cipherSuites(t *server.TLS) setter {
+	return func(value string) (warning string, err error) {
+		names := splitList(value)
+		if len(names) == 0 {
+			return "", nil
+		}
+		var named13, omitted13 []string
+		for _, suite := range tls.CipherSuites() {
+			named, is13 := slices.Contains(names, suite.Name), slices.Contains(suite.SupportedVersions, tls.VersionTLS13)
+			switch {
+			case is13 && named:
+				named13 = append(named13, suite.Name)
+			case is13:
+				omitted13 = append(omitted13, suite.Name)
+			case named:
+				t.CipherSuites = append(t.CipherSuites, suite.ID)
+			}
+		}
+		if len(named13) == 0 {
+			t.MaxVersion = tls.VersionTLS12
+		}
+		if len(t.CipherSuites) == 0 {
+			t.MinVersion = tls.VersionTLS13
+		}
+		switch lacking := len(slices.Compact(slices.Sorted(slices.Values(names)))) - len(named13) - len(t.CipherSuites); {
+		case t.MinVersion > t.MaxVersion:
+			return "", errors.New("has no suite that Paddock offers for the enabled protocols: add one, such as TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 for TLSv1.2")
+		case t.MaxVersion == tls.VersionTLS13 && len(omitted13) > 0:
+			return "", fmt.Errorf("has only some suites of TLS 1.3, which Paddock cannot turn off singly: add %s, or set ssl.enabledProtocols=TLSv1.2",
+				strings.Join(omitted13, " and "))
+		case lacking > 0:
+			warning = fmt.Sprintf("has %d suites that are unknown or weak, and are left out", lacking)
+		}
+		return warning, nil
+	}
+}
