@@ -1,0 +1,169 @@
+// Package client is the ZooKeeper client behind the command line.
+//
+// A Session is one connection. Nothing is ever sent twice: once the connection
+// is lost every request fails, and the caller decides whether to Resume.
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/core/zpath"
+)
+
+const (
+	defaultPort      = "2181"
+	sessionTimeoutMs = 30_000
+	maxWordAnswer    = 64 << 10
+)
+
+// Options say how to reach the servers.
+type Options struct {
+	Servers []string // each a host:port, tried in order
+	Chroot  string   // empty, or the path that stands for the root
+	// Digest is user:password, or empty.
+	Digest string
+	TLS    *tls.Config // nil for none
+	// Timeout is how long a server may stay silent.
+	Timeout time.Duration
+}
+
+// ParseServers reads a connect string: HOST[:PORT][,HOST[:PORT]...][/CHROOT].
+func ParseServers(text string) (servers []string, chroot string, err error) {
+	hosts, rest, _ := strings.Cut(text, "/")
+	if rest != "" {
+		if chroot = strings.TrimSuffix("/"+rest, "/"); len(chroot) < 2 || !zpath.Valid([]byte(chroot)) {
+			return nil, "", errors.Errorf("%q is not a connect string: write HOST:PORT, or HOST:PORT/CHROOT", text)
+		}
+	}
+	for server := range strings.SplitSeq(hosts, ",") {
+		if server = strings.TrimSpace(server); !strings.Contains(server, ":") || strings.HasSuffix(server, "]") {
+			server += ":" + defaultPort
+		}
+		host, port, _ := net.SplitHostPort(server)
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
+			return nil, "", errors.Errorf("%q is not a connect string: write HOST:PORT, with commas between several and brackets round an IPv6 address", text)
+		}
+		servers = append(servers, server)
+	}
+	return servers, chroot, nil
+}
+
+// Dial opens a session on the first server that gives one.
+func Dial(ctx context.Context, o Options) (*Session, error) {
+	return dialAny(ctx, o, wire.ConnectResponse{Password: make([]byte, wire.PasswordSize)})
+}
+
+// Resume carries a lost session on over a new connection. If it has expired, the result has another ID.
+func (s *Session) Resume(ctx context.Context) (*Session, error) {
+	resumed, err := dialAny(ctx, s.options, s.grant)
+	if errors.Is(err, errExpired) {
+		return Dial(ctx, s.options)
+	}
+	return resumed, err
+}
+
+var errExpired = errors.New("the server refused the session")
+
+func dialAny(ctx context.Context, o Options, earlier wire.ConnectResponse) (*Session, error) {
+	var failures []string
+	for _, server := range o.Servers {
+		s, err := dialOne(ctx, o, server, earlier)
+		if err == nil || (earlier.SessionID != 0 && errors.Is(err, errExpired)) {
+			return s, err
+		}
+		failures = append(failures, server+": "+err.Error())
+	}
+	return nil, errors.New(strings.Join(failures, "; "))
+}
+
+func (o Options) connect(ctx context.Context, server string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: o.Timeout}
+	if o.TLS == nil {
+		return dialer.DialContext(ctx, "tcp", server)
+	}
+	conn, err := (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, "tcp", server)
+	return conn, errors.Wrap(err, "with TLS")
+}
+
+func dialOne(ctx context.Context, o Options, server string, earlier wire.ConnectResponse) (*Session, error) {
+	conn, err := o.connect(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	s := newSession(o, server, conn)
+	defer context.AfterFunc(ctx, func() { s.fail(ctx.Err()) })()
+	if err = s.handshake(earlier); err == nil {
+		go s.receive()
+		go s.ping()
+		err = s.introduce(ctx)
+	}
+	if err != nil {
+		s.fail(err)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) handshake(earlier wire.ConnectResponse) error {
+	request := wire.ConnectRequest{TimeoutMs: sessionTimeoutMs, SessionID: earlier.SessionID, Password: earlier.Password, HasReadOnly: true}
+	out, mark := wire.BeginFrame(nil)
+	_, err := s.conn.Write(wire.EndFrame(request.Append(out), mark))
+	var frame []byte
+	if err == nil {
+		frame, err = s.readFrame()
+	}
+	if err != nil {
+		return errors.Errorf("no session (%v): the server may have no quorum, expect TLS or a client certificate, or not be ZooKeeper", err)
+	}
+	d := wire.NewDecoder(frame)
+	if s.grant = d.ConnectResponse(); d.Failed() || s.grant.TimeoutMs <= 0 {
+		return errExpired
+	}
+	return nil
+}
+
+// introduce authenticates, and has a follower catch up so that one command sees what the last one wrote.
+func (s *Session) introduce(ctx context.Context) error {
+	if s.options.Digest != "" {
+		auth := wire.Auth{Scheme: "digest", Credentials: []byte(s.options.Digest)}
+		if reply := s.send(wire.OpAuth, "", auth.Append(nil)).wait(ctx); reply.Err != nil {
+			return errors.Wrap(reply.Err, "digest authentication failed")
+		}
+	}
+	return s.Do(ctx, wire.Request{Op: wire.OpSync}, zpath.Root).Err
+}
+
+// Ask sends a four-letter word. It also returns the IP address and port that answered.
+func (o Options) Ask(ctx context.Context, server, word string) (answer, reached string, err error) {
+	conn, err := o.connect(ctx, server)
+	if err != nil {
+		return "", "", err
+	}
+	defer conn.Close()                              //nolint:errcheck // the answer is read by then
+	_ = conn.SetDeadline(time.Now().Add(o.Timeout)) // fails only once closed
+	var text []byte
+	if _, err = io.WriteString(conn, word); err == nil {
+		text, err = io.ReadAll(io.LimitReader(conn, maxWordAnswer))
+	}
+	return string(text), conn.RemoteAddr().String(), o.explain(err)
+}
+
+func (o Options) explain(err error) error {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errors.Errorf("silent for %v; if it is only slow, raise --timeout", o.Timeout)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("closed by the server")
+	}
+	return err
+}

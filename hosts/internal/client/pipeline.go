@@ -1,0 +1,85 @@
+package client
+
+import (
+	"context"
+	"strings"
+
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+// window is the most requests that a Pipeline has in flight, and so the most replies that it holds.
+const window = 256
+
+// A Pipeline sends requests without waiting for each reply. Handlers run in order, on the caller's goroutine.
+type Pipeline struct {
+	ctx     context.Context
+	session *Session
+	flight  []step
+	err     error
+}
+
+type step struct {
+	call   *call
+	handle func(Reply) error
+}
+
+// Pipeline returns an empty one.
+func (s *Session) Pipeline(ctx context.Context) *Pipeline { return &Pipeline{ctx: ctx, session: s} }
+
+// Send does nothing once a handler has failed. Those of requests already sent still run, so that counts are right.
+func (p *Pipeline) Send(request wire.Request, path string, handle func(Reply) error) {
+	if len(p.flight) == window {
+		p.handleOldest()
+	}
+	if p.err == nil {
+		p.flight = append(p.flight, step{p.session.start(request, path), handle})
+	}
+}
+
+// Wait handles every reply that is due, and returns the first error of any handler.
+func (p *Pipeline) Wait() error {
+	for len(p.flight) > 0 {
+		p.handleOldest()
+	}
+	return p.err
+}
+
+func (p *Pipeline) handleOldest() {
+	oldest := p.flight[0]
+	p.flight = p.flight[1:]
+	if err := oldest.handle(oldest.call.wait(p.ctx)); p.err == nil {
+		p.err = err
+	}
+}
+
+// Join returns the path of a child.
+func Join(parent, name string) string { return strings.TrimSuffix(parent, "/") + "/" + name }
+
+// Walk lists top and the nodes below it, level by level, down to depth, or without limit if that is negative.
+// It passes over a node that is deleted meanwhile. One that may not be listed is visited with the Code NoAuth.
+func (s *Session) Walk(ctx context.Context, top string, depth int, visit func(path string, listing Reply)) error {
+	pipeline := s.Pipeline(ctx)
+	for level := []string{top}; len(level) > 0; depth-- {
+		var next []string
+		for _, path := range level {
+			pipeline.Send(wire.Request{Op: wire.OpGetChildren2}, path, func(r Reply) error {
+				if r.Code == wire.NoNode && path != top {
+					return nil
+				}
+				if r.Err != nil && r.Code != wire.NoAuth {
+					return r.Err
+				}
+				visit(path, r)
+				for i := 0; i < len(r.Children) && depth != 0; i++ {
+					next = append(next, Join(path, r.Children[i]))
+				}
+				return nil
+			})
+		}
+		if err := pipeline.Wait(); err != nil {
+			return err
+		}
+		level = next
+	}
+	return nil
+}

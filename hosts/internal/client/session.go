@@ -1,0 +1,243 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"io"
+	"math"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/core/zpath"
+)
+
+const (
+	// maxFrame allows for the listing of millions of children, and is below the length that any ASCII text reads as.
+	maxFrame = 1<<29 - 1
+	// usualRequestLimit is the default of jute.maxbuffer.
+	usualRequestLimit = 1<<20 - 1
+)
+
+// An Event is what a watch saw.
+type Event struct {
+	Type wire.EventType
+	Path string
+}
+
+// A Session is safe for concurrent use, and keeps itself alive until Close. Its paths are relative to the chroot.
+type Session struct {
+	options Options
+	server  string
+	grant   wire.ConnectResponse
+	conn    net.Conn
+	input   *bufio.Reader
+	events  chan Event
+	held    []Event // the reader's: seen while a reply was due, for which the taker of events may be waiting
+
+	lost  context.Context // ends with the connection, and holds the cause
+	cause context.CancelCauseFunc
+
+	sending sync.Mutex // keeps pending in the order of the wire
+	lastXid int32
+	pending chan *call
+}
+
+// A call is a request that awaits its reply.
+type call struct {
+	session *Session
+	xid     int32
+	op      wire.Op
+	path    string
+	size    int
+	reply   chan Reply
+}
+
+func newSession(o Options, server string, conn net.Conn) *Session {
+	s := &Session{options: o, server: server, conn: conn, events: make(chan Event), pending: make(chan *call, 2*window)}
+	s.input = bufio.NewReaderSize(patientReader{conn, o.Timeout}, 64<<10)
+	s.lost, s.cause = context.WithCancelCause(context.Background())
+	return s
+}
+
+// A patientReader fails on silence, however long a reply takes to arrive whole.
+type patientReader struct {
+	conn    net.Conn
+	timeout time.Duration
+}
+
+func (r patientReader) Read(b []byte) (int, error) {
+	_ = r.conn.SetReadDeadline(time.Now().Add(r.timeout)) // fails only once closed
+	return r.conn.Read(b)
+}
+
+// ID returns the session id.
+func (s *Session) ID() int64 { return s.grant.SessionID }
+
+// Server returns the host:port that it is connected to.
+func (s *Session) Server() string { return s.server }
+
+// Events gives what the session's watches see. No reply is read while an event waits to be taken.
+func (s *Session) Events() <-chan Event { return s.events }
+
+// Lost is closed once the connection is.
+func (s *Session) Lost() <-chan struct{} { return s.lost.Done() }
+
+// Err says why the connection was lost, or is nil.
+func (s *Session) Err() error { return context.Cause(s.lost) }
+
+// ServerPath returns a path as the server knows it, with the chroot in front.
+func (s *Session) ServerPath(path string) string {
+	if path == zpath.Root && s.options.Chroot != "" {
+		return s.options.Chroot
+	}
+	return s.options.Chroot + path
+}
+
+func (s *Session) clientPath(serverPath []byte) string {
+	if path := strings.TrimPrefix(string(serverPath), s.options.Chroot); path != "" {
+		return path
+	}
+	return zpath.Root
+}
+
+// Do sends a request about path, and waits for the reply.
+func (s *Session) Do(ctx context.Context, request wire.Request, path string) Reply {
+	return s.start(request, path).wait(ctx)
+}
+
+// Close ends the session, and with it its ephemeral nodes. Failing that, the session expires.
+func (s *Session) Close() {
+	for closing := s.send(wire.OpCloseSession, "", nil); s.Err() == nil; {
+		select {
+		case <-s.events:
+		case <-s.Lost():
+		case <-closing.reply:
+			s.fail(net.ErrClosed)
+		}
+	}
+}
+
+func (s *Session) fail(err error) {
+	s.cause(err)
+	_ = s.conn.Close() // nothing that was sent matters any more
+}
+
+func (s *Session) start(request wire.Request, path string) *call {
+	request.Path = []byte(s.ServerPath(path))
+	return s.send(request.Op, path, request.Append(nil))
+}
+
+func (s *Session) send(op wire.Op, path string, body []byte) *call {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	s.lastXid = s.lastXid%math.MaxInt32 + 1
+	c := &call{session: s, xid: s.lastXid, op: op, path: path, size: wire.RequestHeaderSize + len(body), reply: make(chan Reply, 1)}
+	if op == wire.OpAuth {
+		c.xid = wire.XidAuth
+	}
+	select {
+	case s.pending <- c:
+		s.write(c.xid, op, body)
+	case <-s.Lost():
+	}
+	return c
+}
+
+// write needs no deadline: a silent server fails the reader, which closes the connection.
+// Nor is its error needed: the reader meets the same one, after any replies that came first.
+func (s *Session) write(xid int32, op wire.Op, body []byte) {
+	out, mark := wire.BeginFrame(nil)
+	_, _ = s.conn.Write(wire.EndFrame(append(wire.AppendRequestHeader(out, xid, op), body...), mark))
+}
+
+func (c *call) wait(ctx context.Context) Reply {
+	var cause error
+	select {
+	case reply := <-c.reply:
+		return reply
+	case <-ctx.Done():
+		cause = errors.New("interrupted")
+	case <-c.session.Lost():
+		cause = errors.Wrapf(c.session.Err(), "lost the connection to %s", c.session.server)
+	}
+	if len(c.reply) > 0 {
+		return <-c.reply
+	}
+	return Reply{Err: c.unanswered(cause)}
+}
+
+func (s *Session) ping() {
+	ticker := time.NewTicker(min(s.options.Timeout, time.Duration(s.grant.TimeoutMs)*time.Millisecond) / 3)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			s.write(wire.XidPing, wire.OpPing, nil)
+		case <-s.Lost():
+			return
+		}
+	}
+}
+
+func (s *Session) readFrame() ([]byte, error) {
+	var length uint32
+	if err := binary.Read(s.input, binary.BigEndian, &length); err != nil {
+		return nil, s.options.explain(err)
+	}
+	if length > maxFrame || (s.grant.TimeoutMs == 0 && length > maxWordAnswer) {
+		return nil, errMalformed
+	}
+	frame := make([]byte, length)
+	_, err := io.ReadFull(s.input, frame)
+	return frame, s.options.explain(err)
+}
+
+func (s *Session) receive() {
+	for s.Err() == nil {
+		frame, err := s.readFrame()
+		if err == nil {
+			err = s.deliver(frame)
+		}
+		if err != nil {
+			s.fail(err)
+		}
+		for ; len(s.held) > 0 && len(s.pending) == 0; s.held = s.held[1:] {
+			select {
+			case s.events <- s.held[0]:
+			case <-s.Lost():
+			}
+		}
+	}
+}
+
+func (s *Session) deliver(frame []byte) error {
+	d := wire.NewDecoder(frame)
+	header := d.ReplyHeader()
+	switch header.Xid {
+	case wire.XidPing:
+		return nil
+	case wire.XidNotification:
+		event := d.Event()
+		if d.Failed() {
+			return errMalformed
+		}
+		s.held = append(s.held, Event{event.Type, s.clientPath(event.Path)})
+		return nil
+	}
+	if len(s.pending) == 0 {
+		return errMalformed
+	}
+	c := <-s.pending
+	reply := c.decode(header.Err, &d)
+	if d.Failed() || header.Xid != c.xid {
+		return errMalformed
+	}
+	c.reply <- reply
+	return nil
+}
