@@ -16,7 +16,7 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm dist lint-js test-js test compare bench soak fuzz lint cross
+.PHONY: build wasm npm dist lint-js test-js test compare bench soak fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -29,15 +29,24 @@ wasm:
 test:
 	go test -count=1 $(GOTESTFLAGS) $(PKGS)
 
+# A release in dist/: an archive for each platform, the npm package and SHA256SUMS. It needs GNU tar and zip.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+VERSION = $(shell sed -n 's/^[[:space:]]*Release = "\(.*\)"/\1/p' core/monitor/report.go)
+DIST_FILES = bin/paddock.wasm README.md docs hosts/deploy/paddock.service hosts/deploy/zoo.cfg
+dist: npm
+	rm -f dist/SHA256SUMS dist/paddock-*.tar.gz dist/paddock-*.zip
+	for platform in $(PLATFORMS); do hosts/deploy/archive.sh $(VERSION) $$platform $(DIST_FILES) || exit; done
+	cd dist && shasum -a 256 paddock-$(VERSION)-* paddock-zk-$(VERSION).tgz >SHA256SUMS
+
 # The npm package, as dist/paddock-zk-VERSION.tgz. It needs Node 20 or later.
-dist: wasm $(JS_TOOLS)
+npm: wasm $(JS_TOOLS)
 	rm -rf hosts/js/types
 	cp bin/paddock.wasm hosts/js/
 	mkdir -p dist
 	cd hosts/js && npm pack --loglevel=warn --pack-destination ../../dist
 
 # The tests of that tarball, in Node and in Chromium.
-test-js: build dist
+test-js: build npm
 	cd hosts/js && npm test
 
 lint-js: $(JS_TOOLS)

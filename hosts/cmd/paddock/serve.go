@@ -109,10 +109,12 @@ func serve(ctx context.Context, flags *serveFlags) error {
 		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", options.Settings.DataDir,
 			"zxid", fmt.Sprintf("%#x", report.Zxid), "nodes", report.NodeCount, "sessions", report.SessionCount)
 	}
+	notifySystemd(logger, "READY=1") // a member does not wait for a quorum, which may need the next unit to start
 	select {
 	case <-ctx.Done():
 	case <-running.Done():
 	}
+	notifySystemd(logger, "STOPPING=1")
 	if err := running.Close(); err != nil && (cfg.Ensemble != nil || flags.isLocalEnsemble) {
 		return err // a member can fail for more than its disk, and says which
 	} else if err != nil {
