@@ -14,7 +14,7 @@ import (
 // An Entry is a decoded transaction.
 type Entry struct {
 	Zxid int64 `json:"zxid"`
-	Time int64 `json:"time"` // milliseconds since 1970, by the server's clock
+	Time int64 `json:"time"` // milliseconds since 1970, by the server's clock; 0 for a new leader's marker
 	// Session is 0 for the server's own work, such as reaping containers and TTL nodes.
 	Session int64  `json:"session"`
 	Cxid    int32  `json:"cxid"`
@@ -64,7 +64,7 @@ func Types() (names []string) {
 	} {
 		names = append(names, op.String())
 	}
-	return names
+	return append(names, MarkerType)
 }
 
 // History shows visit the chosen transactions, oldest first, each with only its chosen changes.
@@ -80,7 +80,7 @@ func (v *View) History(filter Filter, visit func(*Entry) error, onGap func(Gap))
 		first = filter.From.value
 		logs = v.files.LogsFrom(first)
 	}
-	var previous int64
+	var previous, timeMs int64
 	s := scanner{view: v}
 	s.onGap = func(gap Gap) {
 		owners.forget()
@@ -93,7 +93,10 @@ func (v *View) History(filter Filter, visit func(*Entry) error, onGap func(Gap))
 			return errStop
 		}
 		defer func() { owners.apply(t); previous = t.Zxid }()
-		if !filter.admits(t) {
+		if isTimed(t) {
+			timeMs = t.Time
+		}
+		if !filter.admits(t, timeMs) {
 			return nil
 		}
 		changes, complete := t.Changes, true
@@ -110,9 +113,13 @@ func (v *View) History(filter Filter, visit func(*Entry) error, onGap func(Gap))
 	return s.scan(logs)
 }
 
-func (f *Filter) admits(t *txn.Txn) bool {
-	return (f.From.kind == latest || f.From.of(t) >= f.From.value) &&
-		(f.To.kind == latest || f.To.of(t) <= f.To.value) &&
+// admits is given the latest time in the log so far, since a marker may have none of its own.
+func (f *Filter) admits(t *txn.Txn, timeMs int64) bool {
+	if timeMs == 0 && !isTimed(t) && (f.From.kind == byTime || f.To.kind == byTime) {
+		return false
+	}
+	return (f.From.kind == latest || f.From.of(t.Zxid, timeMs) >= f.From.value) &&
+		(f.To.kind == latest || f.To.of(t.Zxid, timeMs) <= f.To.value) &&
 		(len(f.Sessions) == 0 || slices.Contains(f.Sessions, t.Session))
 }
 
@@ -130,6 +137,10 @@ func (f *Filter) hasPath(path []byte) bool {
 
 func (f *Filter) entryOf(t *txn.Txn, changes []txn.Change, complete bool) (e Entry, chosen bool) {
 	e = Entry{Zxid: t.Zxid, Time: t.Time, Session: t.Session, Cxid: t.Cxid, Type: t.Type.String(), Changes: []Change{}, Incomplete: !complete}
+	if isMarker(t) {
+		e.Type = MarkerType
+		return e, f.Path == "" && (len(f.Types) == 0 || slices.Contains(f.Types, MarkerType))
+	}
 	failed := t.Failure() != wire.OK
 	if failed {
 		e.Error = t.Failure().String()

@@ -29,11 +29,11 @@ func AtZxid(zxid int64) Moment { return Moment{byZxid, zxid} }
 func AtTime(ms int64) Moment { return Moment{byTime, ms} }
 
 // of returns a transaction's place on the scale that the moment uses.
-func (m Moment) of(t *txn.Txn) int64 {
+func (m Moment) of(zxid, timeMs int64) int64 {
 	if m.kind == byTime {
-		return t.Time
+		return timeMs
 	}
-	return t.Zxid
+	return zxid
 }
 
 // A Summary measures a state.
@@ -82,6 +82,9 @@ func (v *View) resolve(m Moment) (Moment, error) {
 		gap           *Gap
 	)
 	s := scanner{view: v, onGap: func(g Gap) { gap = &g }, onTxn: func(t *txn.Txn, _ store.File, _ int64) error {
+		if !isTimed(t) {
+			return nil
+		}
 		if t.Time > m.value {
 			after = t.Zxid
 			return errStop
@@ -112,14 +115,23 @@ func (v *View) resolve(m Moment) (Moment, error) {
 func (v *View) logsFromTime(ms int64) []store.File {
 	first := 0
 	for i, log := range v.files.Logs {
-		var t txn.Txn
-		if record, err := v.readLog(log).Next(); err != nil || t.Decode(record.Payload) != nil {
-			continue
-		}
-		if t.Time > ms {
+		startMs, known := v.startTime(log)
+		if known && startMs > ms {
 			break
+		} else if known {
+			first = i
 		}
-		first = i
 	}
 	return v.files.Logs[first:]
+}
+
+func (v *View) startTime(log store.File) (ms int64, known bool) {
+	for reader := v.readLog(log); ; {
+		var t txn.Txn
+		if record, err := reader.Next(); err != nil || t.Decode(record.Payload) != nil {
+			return 0, false
+		} else if isTimed(&t) {
+			return t.Time, true
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -73,15 +74,14 @@ func (v *View) lossAfter(zxid int64) (Loss, error) {
 		if t.Zxid <= zxid {
 			return nil
 		}
-		if loss.Transactions++; loss.Transactions == 1 {
-			if loss.FirstTime = t.Time; len(loss.Gaps) == 0 && !txn.Follows(zxid, t.Zxid) {
-				s.onGap(Gap{After: zxid, Before: t.Zxid, Problem: notInAnyLog})
-			}
+		if loss.Transactions++; loss.Transactions == 1 && len(loss.Gaps) == 0 && !txn.Follows(zxid, t.Zxid) {
+			s.onGap(Gap{After: zxid, Before: t.Zxid, Problem: notInAnyLog})
 		}
-		if t.Failure() == wire.OK && t.Type != wire.OpCreateSession && t.Type != wire.OpCloseSession {
+		if t.Failure() == wire.OK && !isMarker(t) && t.Type != wire.OpCreateSession && t.Type != wire.OpCloseSession {
 			loss.Writes++
 		}
-		loss.Through, loss.LastTime = max(loss.Through, t.Zxid), t.Time
+		loss.Through = max(loss.Through, t.Zxid)
+		loss.FirstTime, loss.LastTime = cmp.Or(loss.FirstTime, t.Time), cmp.Or(t.Time, loss.LastTime)
 		return nil
 	}
 	err := s.scan(v.files.LogsFrom(zxid + 1))
@@ -102,7 +102,7 @@ const (
 // directory, and is at least the minutes since 2026 began. The clock puts it ahead of what the
 // directory cannot show: elections since it was copied, and other restores of it.
 func (v *View) ResumeZxid(nowMs int64) (int64, error) {
-	epoch, _ := v.dir.Epoch(v.files)
+	epoch := v.dir.Epoch(v.files)
 	s := scanner{view: v, onGap: func(Gap) {}, onTxn: func(t *txn.Txn, _ store.File, _ int64) error {
 		epoch = max(epoch, txn.Epoch(t.Zxid))
 		return nil
@@ -114,10 +114,4 @@ func (v *View) ResumeZxid(nowMs int64) (int64, error) {
 		return 0, fmt.Errorf("epoch %d leaves no room for more: check the clock, and the names of the files", epoch)
 	}
 	return epoch << 32, nil
-}
-
-// IsMember reports whether the directory is, or was, that of an ensemble's member.
-func (v *View) IsMember() bool {
-	_, isMember := v.dir.Epoch(v.files)
-	return isMember
 }

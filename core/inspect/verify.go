@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,7 +41,7 @@ const (
 // A FileReport describes one file.
 type FileReport struct {
 	Path string `json:"path"`
-	// Kind is "snapshot", "log", "state" or "other".
+	// Kind is "snapshot", "log", "state", "member" or "other".
 	Kind    string `json:"kind"`
 	Size    int64  `json:"size"`
 	Health  Health `json:"health"`
@@ -69,6 +70,7 @@ type Report struct {
 	Gaps       []Gap          `json:"gaps"`
 	Restorable []store.Span   `json:"restorable"`
 	Rewinds    []store.Rewind `json:"rewinds,omitempty"`
+	Doubt      *Doubt         `json:"doubt,omitempty"`
 	// Notes are oddities that cost no write.
 	Notes []string `json:"notes,omitempty"`
 
@@ -90,6 +92,12 @@ func (v *View) Verify() (*Report, error) {
 	}
 	if held := v.frozen.held[v.dir.StatePath()]; held != nil {
 		r.Files = append(r.Files, FileReport{Path: v.dir.StatePath(), Kind: "state", Size: held.size, Health: Whole})
+	}
+	if held := v.frozen.held[v.dir.MemberPath()]; held != nil {
+		r.Files = append(r.Files, FileReport{Path: v.dir.MemberPath(), Kind: "member", Size: held.size, Health: Whole})
+	}
+	if r.Doubt, err = v.Doubt(); err != nil {
+		return nil, err
 	}
 	for _, path := range v.files.Strays {
 		r.Files = append(r.Files, FileReport{Path: path, Kind: "other", Health: Stray, Problem: "Paddock ignores it; move it away, since ZooKeeper may load it"})
@@ -135,6 +143,9 @@ func (v *View) verifySnapshot(file store.File) FileReport {
 // verifyStart does what a server would.
 func (v *View) verifyStart(r *Report) (*store.Tail, error) {
 	restored, err := v.dir.Restore(v.files, v.restore)
+	if err == nil {
+		_, _, err = v.dir.Committed()
+	}
 	if errors.As(err, &r.refusal) {
 		r.Verdict, r.Refusal = Refused, err.Error()
 		return nil, nil
@@ -182,9 +193,10 @@ func (v *View) verifyLogs(r *Report, tail *store.Tail) error {
 
 func (f *FileReport) count(t *txn.Txn) {
 	if f.Transactions++; f.Transactions == 1 {
-		f.FirstZxid, f.FirstTime = t.Zxid, t.Time
+		f.FirstZxid = t.Zxid
 	}
-	if f.LastZxid, f.LastTime = t.Zxid, t.Time; t.HasDigest {
+	f.FirstTime, f.LastTime = cmp.Or(f.FirstTime, t.Time), cmp.Or(t.Time, f.LastTime) // a marker may have none
+	if f.LastZxid = t.Zxid; t.HasDigest {
 		f.Digests++
 	}
 }
@@ -205,7 +217,7 @@ func (v *View) verifyHistory(r *Report) error {
 	for _, damage := range breaks {
 		if damage.Offset >= 0 {
 			r.mark(damage.File, Damaged, atOffset(damage.Problem, damage.Offset))
-		} else if damage.File == v.dir.StatePath() {
+		} else if damage.File == v.dir.StatePath() || damage.File == v.dir.MemberPath() {
 			r.mark(damage.File, Damaged, damage.Problem)
 		}
 	}

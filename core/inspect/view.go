@@ -70,9 +70,15 @@ func (v *View) MayLackLogs() bool {
 // Dir returns the directory as the view sees it. It is only for reading.
 func (v *View) Dir() store.Dir { return v.dir }
 
+// Files returns the logs and snapshots that the view holds.
+func (v *View) Files() store.Listing { return v.files }
+
 // holdFiles opens them in the order in which they vouch for each other: what
-// paddock.state or a snapshot says was written is in the logs by then.
+// a side file or a snapshot says was written is in the logs by then.
 func (v *View) holdFiles(live store.Dir) (steady bool, err error) {
+	if _, err := v.frozen.hold(live.MemberPath()); err != nil {
+		return false, err
+	}
 	hasState, err := v.frozen.hold(live.StatePath())
 	if err != nil {
 		return false, err

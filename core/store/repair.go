@@ -91,12 +91,13 @@ func (d Dir) UnfinishedRepair(files Listing) (r Rewind, found bool) {
 }
 
 // FinishRepair moves away the files from before a repair's snapshot. The caller holds the lock.
+// A member's record and epochs go too, so that the directory can found an ensemble as a restored one does.
 func (d Dir) FinishRepair(zxid int64) error {
 	files, err := d.List()
 	if err != nil {
 		return err
 	}
-	for _, path := range slices.Concat(files.Strays, files.before(zxid)) {
+	for _, path := range slices.Concat(d.memberFiles(), files.Strays, files.before(zxid)) {
 		if err := d.Fs.Rename(path, filepath.Join(originalsIn(filepath.Dir(path), zxid), filepath.Base(path))); err != nil {
 			return errors.Wrap(err, "cannot move an original aside")
 		}

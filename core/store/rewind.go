@@ -86,9 +86,8 @@ func (d Dir) Reached(files Listing) (zxid int64) {
 	return zxid
 }
 
-// Epoch returns the highest epoch that shows outside the logs' records, and
-// whether the directory has the epoch files of an ensemble's member.
-func (d Dir) Epoch(files Listing) (epoch int64, isMember bool) {
+// Epoch returns the highest epoch that shows outside the logs' records.
+func (d Dir) Epoch(files Listing) (epoch int64) {
 	epoch = txn.Epoch(d.Reached(files))
 	for _, log := range files.Logs {
 		epoch = max(epoch, txn.Epoch(log.Zxid))
@@ -97,12 +96,11 @@ func (d Dir) Epoch(files Listing) (epoch int64, isMember bool) {
 	for _, r := range rewinds {
 		epoch = max(epoch, txn.Epoch(r.Resumed))
 	}
-	for _, name := range []string{"currentEpoch", "acceptedEpoch"} {
-		text, err := afero.ReadFile(d.Fs, filepath.Join(d.SnapshotDir, name))
+	for _, name := range []string{CurrentEpochName, AcceptedEpochName} {
+		text, _ := afero.ReadFile(d.Fs, filepath.Join(d.SnapshotDir, name)) // most directories have none
 		if stored, badText := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 32); badText == nil {
 			epoch = max(epoch, stored)
 		}
-		isMember = isMember || err == nil
 	}
-	return epoch, isMember
+	return epoch
 }

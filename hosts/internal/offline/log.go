@@ -40,7 +40,7 @@ Reads on past damage, and then exits with 3.`,
 	set.Var((*pathFlag)(&flags.filter.Path), "path", "only changes to this node and those below it")
 	set.BoolVar(&flags.filter.Exact, "exact", false, "leave out the nodes below --path")
 	set.Var((*sessionsFlag)(&flags.filter.Sessions), "session", "only these sessions; 0 is the server itself")
-	set.StringSliceVar(&flags.filter.Types, "type", nil, "only these `types`, such as create, delete, setData, setACL, multi, closeSession or error")
+	set.StringSliceVar(&flags.filter.Types, "type", nil, "only these `types`, such as create, delete, setData, setACL, multi, closeSession, error or marker")
 	set.Var(&flags.from, "from", "only from this moment on")
 	set.Var(&flags.to, "to", "only up to this moment")
 	return command
@@ -83,8 +83,16 @@ func printEntry(out *output, indent string, e *inspect.Entry) {
 	if e.Session != 0 {
 		who = sessionText(e.Session)
 	}
-	start := fmt.Sprintf("%s%#x  %s  %s  ", indent, e.Zxid, timeText(e.Time), who)
+	when := timeText(e.Time)
+	if e.Type == inspect.MarkerType {
+		when = stampText(e.Time)
+	}
+	start := fmt.Sprintf("%s%#x  %-24s  %s  ", indent, e.Zxid, when, who)
 	switch {
+	case e.Type == inspect.MarkerType && e.Time == 0:
+		out.line("%smarker: a new leader begins its epoch", start)
+	case e.Type == inspect.MarkerType:
+		out.line("%smarker: the change of membership is complete", start)
 	case e.Type == "error":
 		out.line("%serror: a write was refused with %s", start, e.Error)
 	case e.Error != "":

@@ -212,6 +212,9 @@ func (p patient) follow(steps []string, kept int64) {
 	var plan string
 	for i, step := range steps {
 		args := strings.Fields(step)[1:]
+		if args[0] == "repair" && report.Doubt != nil { // as the page says for a member's directory
+			args = append(args, "--last-copy")
+		}
 		if args[1] = p.dataDir; i == len(steps)-1 {
 			plan = paddock(p, 0, args...)
 		} else if code := execute(io.Discard, io.Discard, args...); code == exitFailed || fingerprint(p, p.dataDir) != before {

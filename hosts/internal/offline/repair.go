@@ -17,7 +17,7 @@ const lostShown = 20
 
 type repairFlags struct {
 	resumeFlags
-	apply, inexact bool
+	apply, inexact, lastCopy bool
 }
 
 // A repairReport is the plan, and what came of it.
@@ -25,6 +25,8 @@ type repairReport struct {
 	// Outcome is "unneeded", "planned", "interrupted" or "repaired".
 	Outcome string `json:"outcome"`
 	Refusal string `json:"refusal,omitempty"`
+	// Member is true of an ensemble member's directory.
+	Member bool `json:"member,omitempty"`
 	*inspect.Salvage
 	Resumes   int64    `json:"resumes,omitempty"`
 	Originals []string `json:"originals,omitempty"`
@@ -42,6 +44,9 @@ A repair writes one new snapshot, and moves every log and snapshot into
 version-2/paddock.originals.<zxid>. It deletes nothing. If it is interrupted,
 run it again. Zxids carry on from a later epoch, so clients that have seen the
 lost writes can connect.
+
+That epoch would outrank an ensemble's healthy members, and spread the loss to
+them. So a member's directory is repaired only with --last-copy.
 ` + dirHelp + ` Stop the server first.
 
 Exits with 0 once a server would start, and until then with 2.`,
@@ -52,6 +57,7 @@ Exits with 0 once a server would start, and until then with 2.`,
 	flags.register(command)
 	command.Flags().BoolVar(&flags.apply, "apply", false, "make the repair, rather than only show it")
 	command.Flags().BoolVar(&flags.inexact, "inexact", false, "keep more, even if the tree is then not one that ever existed")
+	command.Flags().BoolVar(&flags.lastCopy, "last-copy", false, "repair an ensemble member's directory, since no other member can refill it")
 	return command
 }
 
@@ -118,10 +124,10 @@ func (r *repairer) begin() error {
 		return err
 	}
 	defer view.Close()
-	current, err := view.StateAt(inspect.Moment{})
+	current, err := view.Start()
 	if err == nil {
 		r.report.Outcome = "unneeded"
-		r.text.line("There is nothing to repair. A server starts at %s.", summaryText(inspect.Summarise(current)))
+		r.text.line("There is nothing to repair. A server starts at %s.", summaryText(current))
 		return nil
 	}
 	var damage *store.DamageError
@@ -132,8 +138,15 @@ func (r *repairer) begin() error {
 	if r.report.Salvage, err = view.Salvage(r.inexact); err != nil {
 		return err
 	}
-	if err := r.printPlan(view, damage); err != nil || !r.apply {
+	if err := r.printPlan(view, damage); err != nil {
 		return err
+	}
+	if r.report.Member = view.IsMember(); r.report.Member && !r.lastCopy {
+		return r.refuseMember()
+	}
+	if !r.apply {
+		r.text.line("\nNothing has been changed. To repair, keeping the originals:\n  %s --apply", r.commandLine())
+		return nil
 	}
 	resumption, err := r.resumption(r.from, view, r.report.State)
 	if err != nil {
@@ -148,12 +161,27 @@ func (r *repairer) begin() error {
 	return r.conclude(resumption.Zxid, r.from.dir.Repair(resumption))
 }
 
+func (r *repairer) refuseMember() error {
+	advice := "This is an ensemble member's directory. A repair would outrank the other members, and spread its loss to them.\n" +
+		"To lose nothing: " + store.RefillRemedy + ".\n" +
+		"If every member is damaged, or the server is now standalone, repair the one directory that keeps most:\n  " +
+		r.commandLine() + " --last-copy --apply"
+	if r.apply {
+		return &exitError{exitRefused, "nothing has been changed. " + advice}
+	}
+	r.text.line("\nNothing has been changed. %s", advice)
+	return nil
+}
+
 func (r *repairer) conclude(zxid int64, err error) error {
 	if err != nil {
 		return fmt.Errorf("%w; no original is lost: mend the cause, and run the repair again", err)
 	}
 	r.report.Outcome, r.report.Resumes, r.report.Originals = "repaired", zxid, r.from.dir.Originals(zxid)
 	r.text.line("\nRepaired. Start the server; its zxids carry on from %#x.", zxid)
+	if r.report.Member {
+		r.text.line("For an ensemble, first stop the other members and move their version-2 folders away. Then start them all.")
+	}
 	r.text.line("The originals are in %s.", printable(strings.Join(r.report.Originals, " and ")))
 	return nil
 }
@@ -165,6 +193,9 @@ func (r *repairer) commandLine() string {
 	}
 	if r.endSessions {
 		line += " --end-sessions"
+	}
+	if r.lastCopy {
+		line += " --last-copy"
 	}
 	return line
 }
@@ -188,13 +219,6 @@ func (r *repairer) printPlan(view *inspect.View, damage *store.DamageError) erro
 	}
 	if plan.Further != nil {
 		out.line("\nWith --inexact it would keep a tree near %s,\nwhich may be one that never existed.", summaryText(*plan.Further))
-	}
-	if view.IsMember() {
-		out.line("\nThis directory has an ensemble's epoch files. If the other members are sound, do not repair it:\n" +
-			"move its version-2 away, and they will refill it with nothing lost.")
-	}
-	if !r.apply {
-		out.line("\nNothing has been changed. To repair, keeping the originals:\n  %s --apply", r.commandLine())
 	}
 	return nil
 }
@@ -222,7 +246,7 @@ func (r *repairer) printLoss(view *inspect.View) error {
 		return nil
 	}
 	out.line("\nLost, but readable: %s (%s), from %s to %s:",
-		count(loss.Transactions, "transaction"), count(loss.Writes, "write"), timeText(loss.FirstTime), timeText(loss.LastTime))
+		count(loss.Transactions, "transaction"), count(loss.Writes, "write"), stampText(loss.FirstTime), stampText(loss.LastTime))
 	shown := 0
 	err := view.History(inspect.Filter{From: inspect.AtZxid(kept + 1)}, func(e *inspect.Entry) error {
 		if shown++; shown > lostShown {

@@ -113,10 +113,25 @@ func (s *source) open(out *output) (*inspect.View, error) {
 	view, err := inspect.Open(s.dir, inspect.Options{
 		TrustEmptySnapshot: s.settings.TrustEmptySnapshot, SkipDigests: !s.settings.WriteDigests, Progress: out.progress.reading,
 	})
-	if err == nil && view.MayLackLogs() {
+	if err != nil {
+		return nil, err
+	}
+	if view.MayLackLogs() {
 		out.note("there is no log in %s; if the logs are kept apart, name their directory with --log-dir", printable(s.dir.LogDir))
 	}
-	return view, err
+	switch doubt, err := view.Doubt(); {
+	case err != nil:
+		view.Close()
+		return nil, err
+	case doubt == nil:
+	case doubt.After == 0:
+		out.note("%s is an ensemble member's, and the end of its log, up to zxid %#x, is not known to be committed",
+			printable(s.dir.SnapshotDir), doubt.Through)
+	default:
+		out.note("%s is an ensemble member's, and its log after zxid %#x, up to %#x, is not known to be committed",
+			printable(s.dir.SnapshotDir), doubt.After, doubt.Through)
+	}
+	return view, nil
 }
 
 func (f *commonFlags) open(out *output, path string) (source, *inspect.View, error) {

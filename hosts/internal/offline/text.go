@@ -21,6 +21,14 @@ func printable(text string) string { return monitor.Printable(text) }
 // timeText is in UTC, and in a form that a MOMENT accepts.
 func timeText(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z") }
 
+// stampText is for a transaction's time, which a marker may lack.
+func stampText(ms int64) string {
+	if ms == 0 {
+		return "-"
+	}
+	return timeText(ms)
+}
+
 func sessionText(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 
 func sizeText(bytes int64) string {

@@ -62,6 +62,8 @@ func printFiles(out *output, files []inspect.FileReport) {
 		switch {
 		case f.Kind == "state" && holds == "":
 			holds = "the session secret, and how far the logs reach"
+		case f.Kind == "member" && holds == "":
+			holds = "this member's vote, its ensemble, and what it knows to be committed"
 		case f.Kind == "log" && f.Transactions == 0 && holds == "":
 			holds = "no transaction"
 		case f.Transactions > 0 || f.Nodes > 0:
@@ -79,7 +81,10 @@ func printFiles(out *output, files []inspect.FileReport) {
 func contentsText(f *inspect.FileReport) string {
 	text := count(f.Nodes, "node") + ", " + count(f.Sessions, "session")
 	if f.Kind == "log" {
-		text = count(f.Transactions, "transaction") + " from " + timeText(f.FirstTime)
+		text = count(f.Transactions, "transaction")
+	}
+	if f.FirstTime != 0 {
+		text += " from " + timeText(f.FirstTime)
 	}
 	if f.Problem != "" {
 		text += "; " + f.Problem

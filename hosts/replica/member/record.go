@@ -1,9 +1,7 @@
 package member
 
 import (
-	"encoding/json"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"path/filepath"
 	"strconv"
@@ -16,12 +14,10 @@ import (
 	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
-const recordVersion = 1
-
 // ZooKeeper's own files. Its elections go by them, so they are kept current.
 const (
-	currentEpochName  = "currentEpoch"
-	acceptedEpochName = "acceptedEpoch"
+	currentEpochName  = store.CurrentEpochName
+	acceptedEpochName = store.AcceptedEpochName
 )
 
 // A record is what a member keeps beside its log and snapshots.
@@ -54,18 +50,7 @@ type history struct {
 
 func (h *history) joint() bool { return len(h.Outgoing.Servers) > 0 }
 
-// recordFile is the form on disk.
-type recordFile struct {
-	Version  int             `json:"version"`
-	Record   json.RawMessage `json:"record"`
-	Checksum uint32          `json:"crc32"`
-}
-
-func (r *record) encode() []byte {
-	text, _ := json.Marshal(r) // plain data cannot fail
-	file, _ := json.Marshal(recordFile{recordVersion, text, crc32.ChecksumIEEE(text)})
-	return append(file, '\n')
-}
+func (r *record) encode() []byte { return store.EncodeMemberRecord(r) }
 
 func writeRecord(dir store.Dir, encoded []byte) error {
 	const mayHoldSecret = true
@@ -74,28 +59,14 @@ func writeRecord(dir store.Dir, encoded []byte) error {
 
 // readRecord returns nil if there is none.
 func readRecord(dir store.Dir) (*record, error) {
-	path := filepath.Join(dir.SnapshotDir, store.MemberFileName)
-	text, err := afero.ReadFile(dir.Fs, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, errors.Wrap(err, "cannot read the member's record")
-	}
-	var (
-		file recordFile
-		r    record
-	)
-	err = json.Unmarshal(text, &file)
-	if file.Version > recordVersion {
-		return nil, fmt.Errorf("%q has format version %d, and this Paddock reads up to %d: run the newer Paddock that wrote it", path, file.Version, recordVersion)
-	}
-	if err != nil || file.Checksum != crc32.ChecksumIEEE(file.Record) || json.Unmarshal(file.Record, &r) != nil {
-		return nil, fmt.Errorf("%q is damaged: %s", path, refillRemedy)
+	var r record
+	if found, err := dir.ReadMemberRecord(&r); !found {
+		return nil, err
 	}
 	return &r, nil
 }
 
-const refillRemedy = "if the other members are healthy, move this one's version-2 folders away and start it again, to refill it from them"
+const refillRemedy = store.RefillRemedy
 
 // readEpoch returns 0 if there is no such file.
 func readEpoch(dir store.Dir, name string) (uint64, error) {
