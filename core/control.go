@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/paddock-zk/paddock/core/acl"
@@ -47,7 +48,8 @@ func (e *Engine) Control(order monitor.Order, now Time) monitor.Outcome {
 // checkRootAccess asks for each permission apart, since several entries may add up to all of them.
 func (e *Engine) checkRootAccess(login *monitor.Login) monitor.Outcome {
 	who := acl.NewIdentity(login.Peer)
-	if !e.policy.Authenticate(&who, login.Scheme, login.Credentials) {
+	required := e.settings.Security.RequiredSchemes
+	if !e.policy.Authenticate(&who, login.Scheme, login.Credentials) || (len(required) > 0 && !slices.ContainsFunc(required, who.HasScheme)) {
 		e.stats.authFailures++
 		return monitor.NotAuthenticated
 	}

@@ -70,14 +70,14 @@ func TestDefaultsWithoutAFile(t *testing.T) {
 	want.Engine.DataDir, want.Engine.ClientPort, want.Engine.TickMs = "./paddock-data", 2181, 2000
 	want.Engine.PurgeAfterSnapshot, want.Engine.SnapSizeLimitKB, want.Engine.MaxConnsPerAddress = true, 262144, 0
 	got, err := Load(afero.NewMemMapFs(), Options{})
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, exceptMonitoring); err != nil || diff != "" {
 		t.Errorf("error %v, diff:\n%s", err, diff)
 	}
 }
 
 func TestDefaultsWithAFileAreZooKeepers(t *testing.T) {
 	want := Config{Listen: ":2181", Engine: minimalSettings()}
-	if diff := cmp.Diff(want, mustLoad(t, minimal, Options{})); diff != "" {
+	if diff := cmp.Diff(want, mustLoad(t, minimal, Options{}), exceptMonitoring); diff != "" {
 		t.Error(diff)
 	}
 }

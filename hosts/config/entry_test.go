@@ -26,7 +26,7 @@ var savedForms = map[string]string{
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := mustLoad(t, minimal, Options{})
 	for name, file := range savedForms {
-		if diff := cmp.Diff(want, mustLoad(t, file, Options{})); diff != "" {
+		if diff := cmp.Diff(want, mustLoad(t, file, Options{}), exceptMonitoring); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}

@@ -50,3 +50,13 @@ func (s *Server) refreshHostFigures() {
 		s.engine.Control(monitor.Order{Host: host}, now)
 	})
 }
+
+// markSecure is called under the lock.
+func (s *Server) markSecure(connections []monitor.Connection) {
+	for i := range connections {
+		if c := s.conns[core.ConnID(connections[i].ID)]; c != nil {
+			connections[i].Secure = s.options.TLS != nil &&
+				addrPortOf(c.socket.LocalAddr()).Port() == addrPortOf(s.listeners[len(s.listeners)-1].Addr()).Port()
+		}
+	}
+}

@@ -60,6 +60,7 @@ func (e *ensemble) Describe(report *monitor.Report) {
 		described.Learners++
 		if synced := p.status.has(flagServing) && progress.State == tracker.StateReplicate; synced && progress.IsLearner {
 			described.SyncedObservers++
+			described.ObserverIDs = append(described.ObserverIDs, int64(serverID(id)))
 		} else if synced {
 			described.SyncedFollowers++
 		}

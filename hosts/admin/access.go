@@ -1,0 +1,71 @@
+package admin
+
+import (
+	"math"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/paddock-zk/paddock/core/monitor"
+)
+
+// authorize returns nil if the caller has every permission on the root, and else the answer.
+func (c *call) authorize() (refusal object) {
+	header := c.request.Header.Get("Authorization")
+	if header == "" {
+		return c.fail(http.StatusUnauthorized, "Auth info is missing for the command")
+	}
+	// The socket's address counts, and never a header's, which anyone can write.
+	peer, _ := netip.ParseAddrPort(c.request.RemoteAddr)
+	login, outcome := &monitor.Login{Peer: peer.Addr()}, monitor.NotAuthenticated
+	scheme, credentials, hasCredentials := strings.Cut(header, " ")
+	if login.Scheme = scheme; hasCredentials {
+		login.Credentials = []byte(credentials)
+	}
+	if scheme == "digest" || scheme == "ip" { // the others need TLS or a session
+		outcome = c.node.Control(monitor.Order{Login: login})
+	}
+	switch outcome {
+	case monitor.Done:
+		return nil
+	case monitor.NotAuthenticated:
+		return c.fail(http.StatusUnauthorized, "Not authenticated")
+	case monitor.NotAuthorized:
+		return c.fail(http.StatusForbidden, "Not authorized")
+	}
+	return c.fail(http.StatusServiceUnavailable, notServing)
+}
+
+// A gate lets one call through at a time, and then none for an interval.
+type gate struct {
+	mu     sync.Mutex // held by the call that is through
+	passed time.Time
+}
+
+// through runs a guarded command. Only one that succeeds starts the interval, so a mistake can be corrected at once.
+func (c *call) through(g *gate, allowed bool, key string, run func() object) object {
+	if refusal := c.authorize(); refusal != nil {
+		return refusal
+	}
+	if !allowed {
+		return c.fail(http.StatusServiceUnavailable, "this command is off: set %s=true", key)
+	}
+	if !g.mu.TryLock() {
+		return c.fail(http.StatusTooManyRequests, "this command is already running: try again when it has ended")
+	}
+	defer g.mu.Unlock()
+	began := time.Now()
+	if wait := g.passed.Add(c.options.TransferInterval).Sub(began); wait > 0 {
+		seconds := int(math.Ceil(wait.Seconds()))
+		c.writer.Header().Set("Retry-After", strconv.Itoa(seconds))
+		return c.fail(http.StatusTooManyRequests, "this command ran a short while ago: try again in %d s, or lower admin.rateLimiterIntervalInMS", seconds)
+	}
+	answer := run()
+	if c.status == http.StatusOK {
+		g.passed = began
+	}
+	return answer
+}

@@ -1,0 +1,164 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	defaultAdminPort   = 8080
+	defaultMetricsPort = 7000
+	maxPort            = 65535
+	metricsProviders   = "org.apache.zookeeper.metrics."
+	prometheusProvider = metricsProviders + "prometheus.PrometheusMetricsProvider"
+)
+
+// Monitoring is how a server is watched.
+type Monitoring struct {
+	// AdminListen and MetricsListen are each a host:port, or empty for no such server.
+	AdminListen, MetricsListen string
+	// AdminAsked is false if the admin server is on only by default.
+	AdminAsked bool
+	// AdminPinned is true if its address or port was given, so that failing to listen must stop the start.
+	AdminPinned bool
+
+	CommandURL                  string
+	IdleTimeout                 time.Duration // 0 is none
+	AllowSnapshot, AllowRestore bool
+	// TransferInterval is the least time between two snapshots over HTTP, and between two restores.
+	TransferInterval time.Duration
+	SlowSync         time.Duration
+
+	// Given holds the known keys that were set, with any value hidden that might be a secret.
+	Given []Setting
+}
+
+// A Setting is a key and the value in force.
+type Setting struct {
+	Key, Value string
+	InFile     bool
+}
+
+// monitoringKeys are read together, by chooseMonitoring.
+func monitoringKeys() table {
+	const https = "HTTPS on the admin server"
+	keys := table{
+		{"admin.enableServer", honoured, guarded, nil},
+		{"admin.serverAddress", honoured, guarded, nil},
+		{"admin.snapshot.enabled", honoured, guarded, nil},
+		{"admin.restore.enabled", honoured, guarded, nil},
+		{"metricsProvider.httpHost", honoured, guarded, nil},
+		{"metricsProvider.ssl.*", refused, guarded, refuseUnless("HTTPS for metrics", off)},
+		{"metricsProvider.httpsPort", refused, guarded, refuseUnless("HTTPS for metrics", nil)},
+	}
+	for _, name := range strings.Fields(`admin.serverPort admin.commandURL admin.idleTimeout admin.rateLimiterIntervalInMS
+		metricsProvider.className metricsProvider.httpPort fsync.warningthresholdms`) {
+		keys = append(keys, key{name, honoured, 0, nil})
+	}
+	for _, name := range strings.Fields("admin.forceHttps admin.portUnification admin.needClientAuth") {
+		keys = append(keys, key{name, refused, guarded, refuseUnless(https, off)})
+	}
+	for _, name := range strings.Fields(`admin.httpVersion metricsProvider.exportJvmInfo metricsProvider.numWorkerThreads
+		metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs`) {
+		keys = append(keys, key{name: name, treatment: ignored})
+	}
+	return keys
+}
+
+// readLate applies a key that has no setter in the table, and reports whether it was given.
+func (l *loader) readLate(name string, set setter) bool {
+	e, given := l.inForce(name)
+	if given {
+		l.apply(key{set: set}, e)
+	}
+	return given
+}
+
+// chooseMonitoring follows chooseAddress.
+func (l *loader) chooseMonitoring() {
+	m := &l.Monitoring
+	host, port, idleMs, intervalMs, slowMs := "127.0.0.1", defaultAdminPort, 30_000, 300_000, 1000
+	m.CommandURL, m.AllowSnapshot, m.AllowRestore = "/commands", true, true
+	hasHost := l.readLate("admin.serverAddress", listenHost(&host))
+	m.AdminPinned = l.readLate("admin.serverPort", between(&port, anyBase, 0, maxPort)) || hasHost
+	enabled := l.options.File != "" || m.AdminPinned
+	if m.AdminAsked = l.readLate("admin.enableServer", strictBoolean(&enabled)) || m.AdminPinned; enabled {
+		m.AdminListen = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+	l.readLate("admin.commandURL", commandURL(&m.CommandURL))
+	l.readLate("admin.snapshot.enabled", boolean(&m.AllowSnapshot))
+	l.readLate("admin.restore.enabled", boolean(&m.AllowRestore))
+	l.readLate("admin.idleTimeout", limit(&idleMs, anyBase, maxInt))
+	l.readLate("admin.rateLimiterIntervalInMS", limit(&intervalMs, decimal, maxInt))
+	l.readLate("fsync.warningthresholdms", limit(&slowMs, anyBase, maxInt))
+	m.IdleTimeout, m.TransferInterval = time.Duration(idleMs)*time.Millisecond, time.Duration(intervalMs)*time.Millisecond
+	m.SlowSync = time.Duration(max(slowMs, 1)) * time.Millisecond // ZooKeeper counts whole milliseconds
+	l.chooseMetricsAddress()
+	m.Given = l.shownSettings()
+}
+
+// chooseMetricsAddress defaults to the clients' interface, where mntr gives the same figures.
+func (l *loader) chooseMetricsAddress() {
+	host, _, err := net.SplitHostPort(l.Listen)
+	if err != nil { // there is only a secure port
+		host = "127.0.0.1"
+	}
+	port := defaultMetricsPort
+	l.readLate("metricsProvider.httpHost", listenHost(&host))
+	enabled := l.readLate("metricsProvider.httpPort", between(&port, decimal, 0, maxPort))
+	l.readLate("metricsProvider.className", func(class string) (string, error) {
+		if enabled = class == prometheusProvider; enabled || strings.HasPrefix(class, metricsProviders+"impl.") {
+			return "", nil
+		}
+		return "has no effect: the only provider here is " + prometheusProvider, nil
+	})
+	if enabled {
+		l.Monitoring.MetricsListen = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+}
+
+func listenHost(field *string) setter {
+	return func(value string) (string, error) {
+		if *field = strings.Trim(value, "[]"); !isHost(*field) {
+			return "", errors.New("must be a host name or an IP address, with no port")
+		}
+		return "", nil
+	}
+}
+
+var urlPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
+
+func commandURL(field *string) setter {
+	return func(value string) (string, error) {
+		if *field = strings.TrimSuffix(value, "/"); !urlPath.MatchString(*field) {
+			return "", errors.New("must be a path such as /commands")
+		}
+		return "", nil
+	}
+}
+
+var (
+	secretName  = regexp.MustCompile(`(?i)passw|secret|super`)
+	harmlessKey = regexp.MustCompile(`^(data(Log)?Dir|clientPortAddress|secureClientPort|4lw\..*|server\.\d+|admin\..*|metricsProvider\..*)$`)
+)
+
+// shownSettings shows only what is known to be harmless. An unknown key may be the wrapped tail of
+// a secret, and a value with = in it may have swallowed the next line.
+func (l *loader) shownSettings() (shown []Setting) {
+	for _, name := range slices.Sorted(maps.Keys(l.given)) {
+		k, _ := l.keys.find(name)
+		e, _ := l.inForce(name)
+		safe := k.treatment == honoured && (k.traits&guarded == 0 || harmlessKey.MatchString(name))
+		if !safe || secretName.MatchString(name) || strings.ContainsAny(e.value, "=\n") {
+			e.value = "(hidden)"
+		}
+		shown = append(shown, Setting{name, e.value, e.inFile()})
+	}
+	return shown
+}
