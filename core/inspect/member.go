@@ -7,7 +7,7 @@ import (
 )
 
 // MarkerType is the Type of an Entry that changes nothing. An ensemble
-// logs one for each new leader, and to complete a change of membership.
+// logs one for each new leader, for each sync, and to complete a change of membership.
 const MarkerType = "marker"
 
 func isMarker(t *txn.Txn) bool {

@@ -91,6 +91,8 @@ func printEntry(out *output, indent string, e *inspect.Entry) {
 	switch {
 	case e.Type == inspect.MarkerType && e.Time == 0:
 		out.line("%smarker: a new leader begins its epoch", start)
+	case e.Type == inspect.MarkerType && e.Cxid == 0:
+		out.line("%smarker: a client's sync", start)
 	case e.Type == inspect.MarkerType:
 		out.line("%smarker: the change of membership is complete", start)
 	case e.Type == "error":
