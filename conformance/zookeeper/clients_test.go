@@ -91,11 +91,13 @@ func TestCClient(t *testing.T) {
 		launch.Missing(t, "Debian's zookeeper-bin")
 	}
 	onEachDeployment(t, func(t *testing.T, addr string) {
-		shell := startShell(t, exec.CommandContext(t.Context(), debianCClient, "-h", addr), "Got a new session id")
+		shell := startShell(t, exec.CommandContext(t.Context(), debianCClient, "-h", addr), "Got a new session id: 0x")
+		_, session, _ := strings.Cut(shell.heard, "Got a new session id: 0x")
+		session, _, _ = strings.Cut(session, "\n")
 		shell.say("create /app", "[/app]: rc = 0")
 		shell.say("create /app", "[/app]: rc = -110")
 		shell.say("create +s /app/job-", "name = /app/job-0000000000")
-		shell.say("create2 +e /app/me", "name = /app/me", "ephemeralOwner = 1")
+		shell.say("create2 +e /app/me", "name = /app/me", "ephemeralOwner = "+session+"\n")
 		shell.say("create +c /box", "[/box]: rc = 0")
 		shell.say("create +t=3600000 /lease", "[/lease]: rc = 0")
 		shell.say("get /app", "/app: rc = 0", "value_len = 3\nnew")

@@ -62,7 +62,7 @@ type Deployment struct {
 
 // Deployments lists them all. The tests with real clients run against each.
 func Deployments() []Deployment {
-	return []Deployment{standalone("standalone"), wasmDeployment}
+	return []Deployment{standalone("standalone"), wasmDeployment, followerDeployment}
 }
 
 func standalone(name string, flags ...string) Deployment {
