@@ -1,0 +1,106 @@
+package config
+
+import (
+	"crypto/tls"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/hosts/server"
+)
+
+const (
+	withTLS  = "secureClientPort=2281\nssl.keyStore.location=/k\nssl.trustStore.location=/t\n"
+	withSASL = jaasKey + "=/jaas\nauthProvider.1=" + providerPackage + "SASLAuthenticationProvider\n"
+	users    = "Server { " + digestModule + ` required user_bob="hunter2" user_super="x"; };`
+)
+
+func loadSecured(t *testing.T, zooCfg, jaasFile string) (Config, error) {
+	t.Helper()
+	fs := afero.NewMemMapFs()
+	for name, content := range map[string]string{"zoo.cfg": zooCfg, "/jaas": jaasFile, "/password": "hunter2\n"} {
+		if err := afero.WriteFile(fs, name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c, err := Load(fs, Options{File: "zoo.cfg"})
+	if said := fmt.Sprint(err, c.Warnings); strings.Contains(said, "hunter2") {
+		t.Errorf("a password is in %s", said)
+	}
+	return c, err
+}
+
+func TestSecurityKeysTakeEffect(t *testing.T) {
+	c, err := loadSecured(t, "dataDir=/d\n"+withTLS+withSASL+`secureClientPortAddress=::1
+		ssl.keyStore.passwordPath=/password
+		ssl.trustStore.password=p
+		ssl.clientAuth=WANT
+		ssl.ciphersuites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_RSA_WITH_RC4_128_SHA
+		ssl.clientHostnameVerification=true
+		client.certReload=false
+		X509AuthenticationProvider.superUser=CN=Zoë
+		superUser=a
+		superUser.2=b
+		letAnySaslUserDoX=all
+		SASLAuthenticationProvider.superPassword=y
+		allowSaslFailedClients=true
+		enforce.auth.enabled=true
+		enforce.auth.schemes=x509, sasl
+		audit.enable=true`, byteOrderMark+users)
+	if err != nil || c.Listen != "" {
+		t.Fatal(c.Listen, err)
+	}
+	wantWarning(t, c, "unknown or weak")
+	if diff := cmp.Diff(&server.TLS{
+		Listen: "[::1]:2281", Only: true, NoReload: true, ClientAuth: server.WantCertificate, CheckClientHost: true,
+		KeyStore: server.Store{Path: "/k", Password: "hunter2"}, TrustStore: server.Store{Path: "/t", Password: "p"},
+		MinVersion: tls.VersionTLS12, MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256},
+	}, c.TLS); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(core.Security{
+		Providers:     acl.Providers{X509: true, X509SuperUser: "CN=Zoë", SASL: true, SASLSuperUsers: []string{"a", "b"}, AnySASLUser: "all"},
+		SASLPasswords: map[string]string{"bob": "hunter2", "super": "y"}, AllowSASLFailure: true, RequiredSchemes: []string{"x509", "sasl"}, Audit: true,
+	}, c.Engine.Security); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSecurityThatCannotBeHonouredStopsTheStart(t *testing.T) {
+	for lines, want := range map[string]string{
+		"secureClientPort=2281":                             "needs ssl.keyStore.location",
+		"secureClientPortAddress=a":                         "without secureClientPort",
+		withTLS + "secureClientPort=2181":                   "plain client port too",
+		withTLS + "ssl.clientAuth=true":                     "need, want or none",
+		withTLS + "ssl.protocol=TLSv1.1":                    "must name TLSv1.2 or TLSv1.3",
+		withTLS + "ssl.ciphersuites=TLS_AES_256_GCM_SHA384": "add TLS_AES_128_GCM_SHA256",
+		withTLS + "ssl.ciphersuites=RC4":                    "no suite",
+		withTLS + "ssl.ocsp=true":                           "ssl.ocsp asks for checks for revoked",
+		withTLS + "ssl.keystore.password=hunter2":           "unknown",
+		"client.portUnification=true":                       "client.portUnification asks",
+		"audit.enable=yes":                                  "true or false",
+		"audit.impl.class=org.example.Log":                  "audit.impl.class asks",
+		"sessionRequireClientSASLAuth=true":                 "not offered",
+		"enforce.auth.enabled=true":                         "needs enforce.auth.schemes",
+		jaasKey + "=/absent":                                "cannot be read",
+		withSASL + "sasl.serverconfig=Other":                `no user in a section "Other"`,
+	} {
+		_, err := loadSecured(t, minimal+lines, users)
+		wantError(t, err, want)
+	}
+	for module, want := range map[string]string{
+		"com.sun.security.auth.module.Krb5LoginModule required": "Kerberos",
+		`org.example.Login required user_a="hunter2"`:           "cannot run",
+		digestModule + ` required user_a="${hunter2}"`:          "would expand",
+		digestModule + ` required user_a=""`:                    "empty password",
+		digestModule + ` required user_a "hunter2"`:             "line 1: expected =",
+	} {
+		_, err := loadSecured(t, minimal+withSASL, "Server { "+module+"; };")
+		wantError(t, err, jaasKey, want)
+	}
+}
