@@ -11,6 +11,7 @@ export default [
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
   { files: onNode, languageOptions: { globals: globals.node } },
+  { files: ["explorer/**", "test/explorer.test.js"], languageOptions: { globals: globals.browser } },
   // The rest must also load in a browser.
   { ignores: onNode, rules: { "no-restricted-imports": ["error", { patterns: ["node:*"] }] } },
 ];

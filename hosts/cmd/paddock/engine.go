@@ -69,13 +69,9 @@ func (f *engineFlags) apply(options *server.Options) (release func(), err error)
 }
 
 func (f *engineFlags) compile(logger *slog.Logger) (*wazerohost.Module, error) {
-	path, err := f.modulePath()
-	var wasm []byte
-	if err == nil {
-		wasm, err = os.ReadFile(path)
-	}
+	path, wasm, err := f.readModule()
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the wasm engine: %w; make build gives bin/paddock.wasm: put it beside this program, or name it with --wasm-module", err)
+		return nil, err
 	}
 	var cacheErr error
 	options := wazerohost.Options{MemoryLimitMiB: f.memoryLimitMiB}
@@ -96,6 +92,16 @@ func (f *engineFlags) compile(logger *slog.Logger) (*wazerohost.Module, error) {
 		logger.Warn("compiled the wasm engine without a cache; for faster starts, point XDG_CACHE_HOME at a writable directory", "error", cacheErr)
 	}
 	return module, nil
+}
+
+func (f *engineFlags) readModule() (path string, wasm []byte, err error) {
+	if path, err = f.modulePath(); err == nil {
+		wasm, err = os.ReadFile(path)
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("cannot read the wasm engine: %w; make build gives bin/paddock.wasm: put it beside this program, or name it with --wasm-module", err)
+	}
+	return path, wasm, nil
 }
 
 func (f *engineFlags) modulePath() (string, error) {

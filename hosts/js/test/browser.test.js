@@ -1,16 +1,12 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, readFileSync, readdirSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
+import { launch, skip } from "./chromium.js";
 import { installed } from "./helpers.js";
-
-const executablePath = process.env.CHROMIUM ?? process.env.PATH.split(delimiter).map((dir) => join(dir, "chromium")).find(existsSync);
-const skip = !executablePath && !process.env.CI && "needs chromium on PATH, or its path in CHROMIUM";
 
 async function servePackage(t) {
   const files = ["paddock.wasm", ...readdirSync(join(installed, "src")).map((name) => `src/${name}`)];
@@ -60,8 +56,7 @@ async function inPage() {
 }
 
 test("runs in Chromium, through a crash and an expiry", { skip }, async (t) => {
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
-  const browser = await chromium.launch({ executablePath, args });
+  const browser = await launch();
   t.after(() => browser.close());
   const page = await browser.newPage();
   await page.goto(await servePackage(t));

@@ -133,6 +133,8 @@ func FuzzCall(f *testing.F) {
 	f.Add([]byte(batch(connect, greet, begin, run, finish, []any{abi.Tick}, []any{abi.Report, int32(31)}, []any{abi.Close}, []any{abi.Drain})))
 	f.Add([]byte(batch([]any{abi.Crash, int64(3)}, []any{abi.PutFile, "/data/x", "y"}, []any{abi.GetFiles, "/"}, open)))
 	f.Add([]byte(batch([]any{abi.Clock, int64(1), int64(2)}, []any{abi.ExpireSession, int64(1)}, []any{abi.Sent, int32(1), int32(9)})))
+	f.Add([]byte(batch([]any{abi.Close}, []any{abi.OpenView, "/data/version-2"}, []any{abi.ViewTree, int64(0), "", int32(1), "/"},
+		[]any{abi.ViewNode, int64(0), "/"}, []any{abi.ViewHistory, int64(0), int64(9), "/", int32(1)})))
 	f.Fuzz(func(t *testing.T, commands []byte) {
 		if outputs := play(append(batch(open), commands...)); len(outputs[abi.Status]) != 1 || len(outputs[0]) != 0 {
 			t.Errorf("got %q, want whole records and one status", outputs)

@@ -1,0 +1,102 @@
+// Package explorer serves the explorer's page to one user of this machine, or writes it out for a static host.
+package explorer
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/subtle"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/hosts/js"
+)
+
+const (
+	moduleName  = "paddock.wasm"
+	listingName = "files.json"
+
+	// index.html has the same policy, for static hosts. Only a header binds the worker, or forbids framing.
+	policy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; " +
+		"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+// A Site serves the page under a secret path. Any user of a machine can reach its loopback, and any web page can try to.
+type Site struct {
+	token  string
+	routes http.Handler
+	folder folder
+}
+
+// New returns a Site that opens dir, or the playground if that is nil.
+func New(module []byte, dir *store.Dir) (*Site, error) {
+	if dir != nil { // so that a wrong directory is told of at once, and not in the page
+		view, err := inspect.Open(*dir, inspect.Options{})
+		if err != nil {
+			return nil, err
+		}
+		view.Close()
+	}
+	s := &Site{token: rand.Text(), folder: folder{dir: dir}}
+	routes := http.NewServeMux()
+	routes.Handle("GET /", http.FileServerFS(js.Site))
+	routes.HandleFunc("GET /"+listingName, s.folder.serveListing)
+	routes.HandleFunc("GET /files/{name}", s.folder.serveFile)
+	routes.HandleFunc("GET /"+moduleName, func(w http.ResponseWriter, r *http.Request) {
+		http.ServeContent(w, r, moduleName, time.Time{}, bytes.NewReader(module))
+	})
+	s.routes = http.StripPrefix("/"+s.token, routes)
+	return s, nil
+}
+
+// Path is where the page is. Whoever knows it can read the data.
+func (s *Site) Path() string { return "/" + s.token + "/" }
+
+// Close releases the directory's files.
+func (s *Site) Close() { s.folder.close() }
+
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", policy)
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+
+	// Any other name may be a stranger's that resolves to loopback. The port is free to differ, for tunnels.
+	host := (&url.URL{Host: r.Host}).Hostname()
+	token, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	switch {
+	case host != "127.0.0.1" && host != "localhost", subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1:
+		http.Error(w, "open the whole address that paddock explore printed", http.StatusForbidden)
+	case r.URL.Path == "/"+token:
+		http.Redirect(w, r, s.Path(), http.StatusFound)
+	default:
+		s.routes.ServeHTTP(w, r)
+	}
+}
+
+// Export writes the page and the module, and no data, to a folder that is empty or missing.
+func Export(module []byte, to string) error {
+	if err := store.CheckVacant(afero.NewOsFs(), to); err != nil {
+		return err
+	}
+	const mode fs.FileMode = 0o644
+	err := os.CopyFS(to, js.Site)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(to, moduleName), module, mode)
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(to, listingName), []byte("null\n"), mode)
+	}
+	return errors.Wrap(err, "cannot write the page")
+}

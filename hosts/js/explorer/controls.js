@@ -1,0 +1,73 @@
+// The playground's form, and its list of events.
+
+import { byId, element, inputById } from "./dom.js";
+import { count, fileName, hex } from "./format.js";
+import { ask } from "./remote.js";
+
+/** @import { Panes } from "./panes.js" */
+/** @import { Action, Event } from "./playground.js" */
+/** @import { Overview } from "./view.js" */
+
+const KEPT_EVENTS = 200;
+const REPLAY_STEP_MS = 90;
+
+/** @param {Overview | undefined} overview */
+const lastSnapshot = (overview) => overview?.files.findLast(({ kind, health }) => kind === "snapshot" && health === "ok");
+
+/** @param {Event} event */
+function report({ kind, text }) {
+  const list = byId("events");
+  list.append(element("li", kind, text));
+  if (list.children.length > KEPT_EVENTS) list.firstElementChild?.remove();
+  list.scrollTop = list.scrollHeight;
+}
+
+export class Controls {
+  #panes;
+  /** @type {Overview | undefined} */
+  #overview;
+
+  /** @param {Panes} panes @param {(action: Action) => void} onAction */
+  constructor(panes, onAction) {
+    this.#panes = panes;
+    byId("controls").onsubmit = (event) => {
+      event.preventDefault();
+      const [session, path, data, mode] = ["session", "path", "value", "mode"].map((id) => inputById(id).value);
+      onAction({ verb: /** @type {HTMLButtonElement} */ (event.submitter).value, session, path, data, mode: Number(mode) });
+    };
+  }
+
+  /** Shows the playground, after the action if there is one. @param {Action} [action] */
+  async play(action) {
+    const before = this.#overview;
+    const { overview, events, running, written } = await ask("play", action);
+    this.#overview = overview;
+    byId("playground").hidden = false;
+    inputById("client").disabled = !running;
+    Object.assign(byId("power"), running ? { value: "crash", textContent: "Crash" } : { value: "restart", textContent: "Restart" });
+    this.#panes.open(overview);
+    if (written) this.#panes.select(written);
+
+    const snapshot = lastSnapshot(overview);
+    if (action?.verb === "restart" && before?.start) await this.#replay(before, before.start.zxid);
+    events.forEach(report);
+    if (before && snapshot && snapshot.path !== lastSnapshot(before)?.path) {
+      report({ kind: "server", text: `Cut ${fileName(snapshot.path)}, with ${count(snapshot.nodes ?? 0, "node")}.` });
+    }
+    return overview;
+  }
+
+  /** Walks the slider through what the restore did, slowly enough to follow. @param {Overview} found @param {bigint} end */
+  async #replay(found, end) {
+    const snapshot = lastSnapshot(found);
+    const [start, latest] = [snapshot?.firstZxid ?? 0n, this.#panes.zxid];
+    const loaded = snapshot ? fileName(snapshot.path) : "an empty tree";
+    report({ kind: "server", text: `Restored from ${loaded}, and replayed ${count(end - start, "transaction")} up to ${hex(end)}.` });
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    for (let zxid = start; zxid <= end; zxid++) {
+      this.#panes.moveTo(zxid);
+      await new Promise((resolve) => setTimeout(resolve, REPLAY_STEP_MS));
+    }
+    this.#panes.moveTo(latest);
+  }
+}

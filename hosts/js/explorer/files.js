@@ -1,0 +1,90 @@
+// Finds the files of a data directory among those that were picked or dropped, and reads them.
+
+/** A file, and the folder that it was in. @typedef {{folder: string, file: File}} Picked */
+/** A file to open: on this computer, or at an address of the page's own host. @typedef {{name: string, from: File | string}} Input */
+
+const VERSION_DIR = "version-2";
+const MAX_BYTES = 1 << 30;
+/** More than a request can hold, so a record that ends in a hole still lies within its file. */
+const KEPT_PADDING = 2 << 20;
+const TOO_LARGE = "the files hold more than 1 GiB, which is the page's limit: open a copy with only the newest ones, or use paddock verify, log and dump";
+
+/** @param {FileList} files @returns {Picked[]} */
+export const fromPicker = (files) =>
+  Array.from(files, (file) => ({ folder: file.webkitRelativePath.split("/").slice(0, -1).join("/"), file }))
+    .filter(({ folder }) => !folder.includes("/") || folder.endsWith(`/${VERSION_DIR}`));
+
+/** @param {DataTransfer} transfer @returns {Promise<Picked[]>} */
+export async function fromDrop(transfer) {
+  const entries = Array.from(transfer.items, (item) => item.webkitGetAsEntry()).filter((entry) => entry !== null);
+  // A dataDir, or the folder above a dataDir and a dataLogDir, is as far up as a drop may be.
+  return (await Promise.all(entries.map((entry) => walk(entry, "", 3)))).flat();
+}
+
+/** @param {FileSystemEntry} entry @param {string} folder @param {number} depth @returns {Promise<Picked[]>} */
+async function walk(entry, folder, depth) {
+  if (entry.isFile) {
+    if (!isDataFile(entry.name) || (folder.includes("/") && !folder.endsWith(`/${VERSION_DIR}`))) return [];
+    return [{ folder, file: await new Promise((resolve, reject) => /** @type {FileSystemFileEntry} */ (entry).file(resolve, reject)) }];
+  }
+  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+  const found = [];
+  while (depth > 0) {
+    /** @type {FileSystemEntry[]} */
+    const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (batch.length === 0) break;
+    for (const child of batch) found.push(...(await walk(child, entry.fullPath.slice(1), depth - 1)));
+  }
+  return found;
+}
+
+/** @param {string} name */
+const isDataFile = (name) => /^(log\.|snapshot\.|paddock\.(state|raft)$)/.test(name);
+
+/**
+ * Takes the one folder that has snapshots and the one that has logs. Mixing servers' files would show a history that never was.
+ * @param {Picked[][]} picks
+ * @returns {{name: string, inputs: Input[]}}
+ */
+export function choose(picks) {
+  const folders = picks.flatMap((pick) => [...new Set(pick.map(({ folder }) => folder))].map((name) => ({
+    name, files: pick.filter(({ folder, file }) => folder === name && isDataFile(file.name)).map(({ file }) => file),
+  })));
+  const homes = new Set(["snapshot", "log"].flatMap((kind) => {
+    const pattern = new RegExp(`^${kind}\\.[0-9a-f]+(\\.gz|\\.snappy)?$`);
+    const holders = folders.filter(({ files }) => files.some((file) => pattern.test(file.name)));
+    if (holders.length > 1) throw new Error(`there are ${kind}s in both ${holders[0].name} and ${holders[1].name}: open one server's files at a time`);
+    return holders;
+  }));
+  if (homes.size === 0) throw new Error("there is no log or snapshot there: choose a dataDir, or its version-2 folder");
+  return {
+    name: Array.from(homes, ({ name }) => name || "dropped files").join(" + "),
+    inputs: [...homes].flatMap(({ files }) => files.map((file) => ({ name: file.name, from: file }))),
+  };
+}
+
+/** @param {string | URL} url */
+export async function fetchOK(url) {
+  const response = await fetch(url);
+  if (response.ok) return response;
+  const isPlain = response.headers.get("content-type")?.startsWith("text/plain");
+  throw new Error(`cannot fetch ${url} (status ${response.status})${isPlain ? `: ${await response.text()}` : ""}`);
+}
+
+/** Yields each file, less most of the zeros that a log is preallocated with. @param {Input[]} inputs */
+export async function* read(inputs) {
+  let room = MAX_BYTES;
+  for (const { name, from } of inputs) {
+    const source = typeof from === "string" ? await fetchOK(from) : from;
+    const size = source instanceof File ? source.size : Number(source.headers.get("content-length"));
+    const isLog = name.startsWith("log.");
+    if (size > (isLog ? MAX_BYTES : room)) throw new Error(TOO_LARGE);
+    const buffer = await source.arrayBuffer().catch((cause) => {
+      throw new Error(`cannot read ${name} (${cause.message}): if a server is writing there, open a copy, or use paddock explore DIR`);
+    });
+    let data = new Uint8Array(buffer);
+    if (isLog) data = data.subarray(0, data.findLastIndex((byte) => byte !== 0) + KEPT_PADDING);
+    if ((room -= data.length) < 0) throw new Error(TOO_LARGE);
+    yield { name, data };
+  }
+}

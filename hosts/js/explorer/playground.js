@@ -1,0 +1,132 @@
+// A live server and two clients of it, in the worker.
+
+import { start } from "../src/browser.js";
+import { Client } from "./client.js";
+import { hex, messageOf } from "./format.js";
+
+/** @import { Server } from "../src/server.js" */
+
+/**
+ * @typedef {{verb: string, session: string, path: string, data: string, mode: number}} Action
+ * @typedef {{kind: "reply" | "watch" | "server" | "failure", text: string}} Event
+ */
+
+/** A snapshot every 15 to 30 writes, so that there is one to see. */
+const SETTINGS = { tickTime: 2000, snapCount: 30, "autopurge.snapRetainCount": 5 };
+const Mode = { persistent: 0, ephemeralSequential: 3 };
+const FILL_WRITES = 10;
+
+export class Playground {
+  running = true;
+  #server;
+  /** @type {Event[]} */
+  #events = [];
+  #clients = { A: this.#newClient("A"), B: this.#newClient("B") };
+
+  /** @param {Server} server */
+  constructor(server) {
+    this.#server = server;
+  }
+
+  /** @param {WebAssembly.Module} module */
+  static async create(module) {
+    const playground = new Playground(await start({ module, settings: SETTINGS, recordRequests: false }));
+    await playground.#furnish();
+    return playground;
+  }
+
+  async #furnish() {
+    await this.#connectAll();
+    const { A, B } = this.#clients;
+    await A.create("/app", "", Mode.persistent);
+    await A.create("/app/config", '{"replicas": 3}', Mode.persistent);
+    await A.create("/app/leader", "", Mode.persistent);
+    await A.create("/app/leader/n-", "A", Mode.ephemeralSequential);
+    await B.create("/app/leader/n-", "B", Mode.ephemeralSequential);
+    await B.watch("/app");
+    this.#note("reply", "B: watching /app and all below it");
+  }
+
+  /** @param {string} name */
+  #newClient(name) {
+    return new Client((event, path) => this.#note("watch", `${name}: watch fired, ${event} ${path}`));
+  }
+
+  /** @param {Event["kind"]} kind @param {string} text */
+  #note(kind, text) {
+    this.#events.push({ kind, text });
+  }
+
+  async #connectAll() {
+    for (const [name, client] of Object.entries(this.#clients)) {
+      if (client.connected) continue;
+      const before = client.session;
+      await client.connect(this.#server);
+      this.#note("reply", `${name}: ${client.session === before ? "resumed" : "opened"} session ${hex(client.session)}`);
+    }
+  }
+
+  /** Returns the path of the node that it wrote, if any. @param {Action} action */
+  async act(action) {
+    try {
+      if (action.verb === "crash") return this.#crash();
+      if (action.verb === "restart") {
+        await this.#server.restart();
+        this.running = true;
+      }
+      await this.#connectAll();
+      return await this.#actAsClient(action);
+    } catch (error) {
+      return this.#note("failure", `${action.session}: ${action.verb} ${action.path} failed. ${messageOf(error)}`);
+    }
+  }
+
+  #crash() {
+    this.#server.crash();
+    this.running = false;
+    this.#note("failure", "The power is cut. Memory is gone, and only the synced files below are left.");
+  }
+
+  /** @param {Action} action */
+  async #actAsClient({ verb, session, path, data, mode }) {
+    const client = session === "A" ? this.#clients.A : this.#clients.B;
+    /** @param {string} text */
+    const reply = (text) => this.#note("reply", `${session}: ${text}`);
+    switch (verb) {
+      case "create":
+        path = await client.create(path, data, mode);
+        reply(`created ${path}`);
+        return path;
+      case "set":
+        await client.set(path, data);
+        reply(`set ${path}`);
+        return path;
+      case "fill":
+        for (let i = 1; i <= FILL_WRITES; i++) await client.set(path, `${data} ${i}`);
+        reply(`set ${path} ${FILL_WRITES} times`);
+        return path;
+      case "delete":
+        await client.delete(path);
+        reply(`deleted ${path}`);
+        break;
+      case "watch":
+        await client.watch(path);
+        reply(`watching ${path} and all below it`);
+        break;
+      case "expire":
+        this.#server.expireSession(client.session);
+        reply(`session ${hex(client.session)} expired, with its ephemeral nodes and watches`);
+        client.forgetSession();
+        await this.#connectAll();
+    }
+    return undefined;
+  }
+
+  files() {
+    return this.#server.files();
+  }
+
+  takeEvents() {
+    return this.#events.splice(0);
+  }
+}

@@ -1,0 +1,214 @@
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { after, before, describe, test } from "node:test";
+import { fileURLToPath } from "node:url";
+
+import { ByteQueue, frame } from "../src/jute.js";
+import { Op } from "../src/requests.js";
+import { launch, skip } from "./chromium.js";
+import { nativeBin, start, tempDir } from "./helpers.js";
+
+const HTML = `<img src=x onerror="document.title='run'">`;
+
+function unpack(name) {
+  const dir = tempDir();
+  execFileSync("tar", ["xzf", fileURLToPath(new URL(`../../../conformance/testdata/${name}.tar.gz`, import.meta.url)), "-C", dir]);
+  return dir;
+}
+
+const paddock = (...args) => execFileSync(nativeBin, args, { encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] });
+
+async function explore(t, ...args) {
+  const child = spawn(nativeBin, ["explore", ...args], { stdio: ["ignore", "pipe", "ignore"] });
+  t.after(() => child.kill());
+  return (await once(createInterface(child.stdout), "line"))[0];
+}
+
+/** Serves an export below a path, and adds no header of its own. */
+async function hostStatically() {
+  const dir = tempDir();
+  paddock("explore", "--export", dir);
+  const types = { ".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml" };
+  const site = createServer(({ url }, response) => {
+    const path = join(dir, url.replace("/tools/", "") || "index.html");
+    if (!existsSync(path)) return response.writeHead(404).end();
+    return response.writeHead(200, { "content-type": types[extname(path)] ?? "application/octet-stream" }).end(readFileSync(path));
+  });
+  await once(site.listen(0, "127.0.0.1").unref(), "listening");
+  return `http://127.0.0.1:${site.address().port}/tools/`;
+}
+
+async function writeManyNodes(t, count) {
+  const server = await start(t, { tree: { "/many": "" }, recordRequests: false });
+  const { readable, writable } = server.connect();
+  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+  const exchange = (request) => writer.write(request).then(() => reader.read());
+  await exchange(frame(0, 0n, 600_000, 0n, new Uint8Array(16)));
+  for (let next = 0; next < count; ) {
+    const body = new ByteQueue();
+    body.push(frame(1, Op.multi).subarray(4));
+    do body.push(frame(Op.create, false, -1, `/many/n${String(next).padStart(6, "0")}`, "x", 1, 31, "world", "anyone", 0).subarray(4));
+    while (++next % 1000 > 0);
+    body.push(frame(-1, true, -1).subarray(4));
+    await exchange(frame(body.take()).subarray(4));
+  }
+  const dir = tempDir();
+  for (const [name, data] of Object.entries(server.files())) writeFileSync(join(dir, name), data);
+  return dir;
+}
+
+describe("the explorer", { skip }, () => {
+  let browser, staticSite;
+  before(async () => ([browser, staticSite] = await Promise.all([launch(), hostStatically()])));
+  after(() => browser.close());
+
+  /** A page that fails its test by an exception, a breach of its policy, or a request that is not for its own files. */
+  async function visit(t, url) {
+    const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+    page.on("request", (request) => (request.method() === "GET" && request.url().startsWith(url)) || faults.push(request.url()));
+    t.after(async () => {
+      await page.close();
+      assert.deepEqual(faults, []);
+    });
+    const idle = () => page.locator("#panes[aria-busy=false]").waitFor();
+    await page.goto(url);
+    await idle();
+    return Object.assign(page, {
+      idle,
+      sees: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor().then(idle),
+      texts: (selector) => idle().then(() => page.locator(selector).allTextContents()),
+      async keys(...keys) {
+        for (const key of keys) await page.keyboard.press(key).then(idle);
+      },
+      async find(path) {
+        await page.fill("#search", path);
+        await idle();
+        await page.keys("Enter", "Home");
+      },
+      async stat() {
+        const [names, values] = [await page.texts("#stat dt"), await page.texts("#stat dd")];
+        return Object.fromEntries(names.map((name, i) => [name, values[i]]));
+      },
+    });
+  }
+
+  test("shows the tree, a node and its history as ZooKeeper left them, at any zxid", async (t) => {
+    const dir = unpack("ensemble");
+    const page = await visit(t, await explore(t, dir));
+    assert.deepEqual(await page.texts("#verdict, #epochs span"), ["sound", "epoch 0", "epoch 1", "epoch 2", "epoch 3", "epoch 4"]);
+    assert.match((await page.texts("#doubt"))[0], /may not have committed the last transactions/);
+
+    await page.find("/kinds/eph-seq");
+    const { czxid, ephemeralOwner } = await page.stat();
+    assert.deepEqual([czxid, BigInt(ephemeralOwner)], ["0x10000000d", 72057684767342592n]);
+    assert.deepEqual(await page.texts("#node-kind, #data, #acl span"), ["ephemeral", "es", "world:anyone", "read, write, create, delete, admin"]);
+    assert.deepEqual(await page.texts("#history .who"), [`session ${ephemeralOwner}`]);
+    await page.check("#hex");
+    assert.match((await page.texts("#data"))[0], /^00000 {2}65 73 +es$/);
+
+    await page.click("#history button");
+    await page.focus("#slider");
+    await page.keys("ArrowLeft");
+    assert.deepEqual(await page.texts("#absent"), ["There is no such node at zxid 0x10000000c."]);
+
+    await page.fill("#zxid", "0x200000001");
+    await page.keys("Enter");
+    await page.focus("#slider");
+    await page.keys("ArrowLeft");
+    const zxid = await page.inputValue("#zxid");
+    assert.match(zxid, /^0x10000[0-9a-f]{4}$/, "one step crosses to the epoch before");
+    await page.fill("#search", "/seq");
+    const dumped = paddock("dump", dir, "--at", zxid, "--path", "/seq", "--json").trim().split("\n").map((line) => JSON.parse(line).path);
+    assert.deepEqual(await page.texts("#tree .path"), dumped);
+  });
+
+  test("marks damage in a dropped folder, and opens the last moment before it", async (t) => {
+    const dir = unpack("standalone");
+    const log = join(dir, "version-2/log.1c1");
+    const bytes = readFileSync(log);
+    bytes[1000] ^= 0xff;
+    writeFileSync(log, bytes);
+
+    const page = await visit(t, staticSite);
+    const devtools = await page.context().newCDPSession(page);
+    for (const type of ["dragEnter", "dragOver", "drop"]) {
+      await devtools.send("Input.dispatchDragEvent", { type, x: 600, y: 20, data: { items: [], files: [dir], dragOperationsMask: 1 } });
+    }
+    await page.sees("#verdict", "refused");
+    assert.deepEqual(await page.texts("#logs .damaged"), ["log.1c1"]);
+    assert.equal(await page.locator("#logs .gap").count(), 1);
+    assert.match((await page.texts("#problems li"))[0], /^log\.1c1 is damaged: .* at offset \d+$/);
+    assert.match((await page.texts("#count"))[0], /^\d+ nodes/);
+    await page.focus("#slider");
+    await page.keys("End");
+    await page.sees("#refusal", "cannot rebuild the tree");
+    assert.deepEqual(await page.texts("#tree .row"), []);
+  });
+
+  test("picks a dataDir and then its log folder, by keyboard", async (t) => {
+    const [data, logs] = [unpack("snappy"), tempDir()];
+    mkdirSync(join(logs, "version-2"));
+    for (const name of readdirSync(join(data, "version-2")).filter((file) => file.startsWith("log."))) {
+      renameSync(join(data, "version-2", name), join(logs, "version-2", name));
+    }
+    const page = await visit(t, staticSite);
+    page.on("filechooser", () => {}); // so that the first one is already intercepted
+    async function pick(button, dir) {
+      const [chooser] = await Promise.all([page.waitForEvent("filechooser"), page.press(button, "Enter")]);
+      await chooser.setFiles(dir);
+    }
+    await pick("#open", fileURLToPath(new URL("../bin", import.meta.url)));
+    await page.sees("#error", "there is no log or snapshot there");
+    await pick("#open", data);
+    await page.sees("#problems", "There is no log here");
+    await pick("#add-logs", join(logs, "version-2"));
+    await page.sees("#logs button", "log.");
+    const nodes = readFileSync(join(data, "expected.jsonl"), "utf8").trim().split("\n").length + 1; // and /zookeeper/config
+    assert.match((await page.texts("#count"))[0], new RegExp(`^${nodes} nodes`));
+    assert.deepEqual(await page.texts("#problems li"), []);
+  });
+
+  test("plays with a live server, whose HTML stays text", async (t) => {
+    const page = await visit(t, await explore(t));
+    const press = (name, event) => page.getByRole("button", { name, exact: true }).click().then(() => page.sees("#events li", event));
+    await page.fill("#path", `/app/${HTML}`);
+    await page.fill("#value", HTML);
+    await press("Create", `B: watch fired, NodeCreated /app/${HTML}`);
+    assert.deepEqual(await page.texts("[aria-selected=true] .path, #data, #history .preview"), [HTML, HTML, HTML]);
+    assert.deepEqual([await page.locator("img").count(), await page.title()], [1, "Paddock explorer"]);
+    await press("Create", "NodeExists");
+
+    await press("Expire session", "B: watch fired, NodeDeleted /app/leader/n-0000000000");
+    await page.fill("#path", "/app/config");
+    for (let i = 0; i < 3; i++) await press("Write 10 times", "10 times");
+    await page.sees("#data", `${HTML} 10`);
+    await page.sees("#events li", "Cut snapshot.");
+    await press("Crash", "The power is cut");
+    await press("Restart", /Restored from snapshot\.[1-9a-f]\w*, and replayed \d+/);
+    await page.sees("#events li", "B: resumed session");
+    await page.find("/app/config");
+    assert.equal((await page.stat()).version, "30");
+    await press("Delete", "B: watch fired, NodeDeleted /app/config");
+  });
+
+  test("walks 100,000 nodes by keyboard, with few of them in the document", async (t) => {
+    const page = await visit(t, await explore(t, await writeManyNodes(t, 100_000)));
+    await page.focus("#tree");
+    await page.keys("ArrowDown", "ArrowRight", "End", "ArrowUp");
+    assert.deepEqual(await page.texts("#node-path"), ["/many/n099999"]);
+    assert.ok((await page.locator("#tree .row").count()) < 60);
+    await page.keys("ArrowLeft", "ArrowLeft");
+    assert.deepEqual(await page.texts("#tree .path"), ["/", "many", "zookeeper"]);
+    await page.keys("/");
+    await page.keyboard.type("N05432");
+    assert.deepEqual(await page.texts("#count"), ["10 of 100,005 nodes"]);
+  });
+});
