@@ -79,7 +79,7 @@ func (p Program) Spawn(t testing.TB, config Config) *Server {
 		config.DataDir = t.TempDir()
 	}
 	if config.Port == 0 {
-		config.Port = freePort(t)
+		config.Port = FreePort(t)
 	}
 	dir := t.TempDir()
 	s := &Server{
@@ -145,7 +145,7 @@ func (c Config) render() (zooCfg string, properties []string) {
 		filepath.ToSlash(c.DataDir), host, c.Port)
 	for _, key := range slices.Sorted(maps.Keys(c.Settings)) {
 		setting := key + "=" + c.Settings[key]
-		if strings.HasPrefix(key, "jute.") || strings.HasPrefix(key, "znode.") {
+		if strings.HasPrefix(key, "java.") || strings.HasPrefix(key, "jute.") || strings.HasPrefix(key, "znode.") {
 			properties = append(properties, setting)
 		} else {
 			zooCfg += setting + "\n"
@@ -163,7 +163,8 @@ var (
 	portsTaken atomic.Uint32
 )
 
-func freePort(t testing.TB) int {
+// FreePort returns a port on loopback for a server to listen on.
+func FreePort(t testing.TB) int {
 	t.Helper()
 	for range portCount {
 		port := firstPort + int((portOffset+portsTaken.Add(1))%portCount)
