@@ -124,6 +124,9 @@ func (s *shell) execute(text string) error {
 	ctx, restoreSignals := signal.NotifyContext(s.outer.Context(), os.Interrupt)
 	defer restoreSignals()
 	root := s.newRoot()
+	if line.words[0] == root.Name() { // as in the examples of the help
+		line.words = line.words[1:]
+	}
 	root.SetArgs(line.words)
 	err := root.ExecuteContext(ctx)
 	if id := s.remote.sessionID(); id != s.sessionID {
