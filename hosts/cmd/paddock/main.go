@@ -9,14 +9,18 @@ import (
 
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/hosts/internal/offline"
+	"github.com/paddock-zk/paddock/hosts/internal/online"
 )
 
 func main() { os.Exit(run()) }
 
 func run() (exitCode int) {
 	root := &cobra.Command{
-		Use:           "paddock",
-		Short:         "A ZooKeeper server that runs on ZooKeeper's own config and files",
+		Use:   "paddock",
+		Short: "A ZooKeeper server that runs on ZooKeeper's own config and files",
+		Example: `  paddock serve
+  paddock create /app value
+  paddock get /app`,
 		Version:       monitor.Release,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -24,13 +28,24 @@ func run() (exitCode int) {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newBenchCommand())
-	root.AddCommand(offline.Commands()...)
+	addGroup(root, "Run a server:", newServeCommand())
+	addGroup(root, "Use a server, Paddock or ZooKeeper:", append(online.Commands(), newBenchCommand())...)
+	addGroup(root, "Work on a data directory:", append(offline.Commands(), newExploreCommand())...)
+	root.AddCommand(newVersionCommand())
 	if err := root.Execute(); err != nil {
 		if err.Error() != "" { // else the command's output has said it
 			fmt.Fprintln(os.Stderr, "paddock:", err)
 		}
-		return offline.ExitCode(err)
+		return max(offline.ExitCode(err), online.ExitCode(err))
 	}
 	return 0
+}
+
+// addGroup lists commands together in the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }

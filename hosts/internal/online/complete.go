@@ -1,6 +1,7 @@
 package online
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -39,11 +40,9 @@ func (a *app) completePath(prefix string) (paths []string) {
 	ctx, cancel := context.WithTimeout(context.Background(), completionTimeout)
 	defer cancel()
 	typed, start := path.Split(prefix)
-	parent, err := a.cwd, error(nil)
-	if typed != "" || !a.inShell {
-		if parent, err = a.resolve(typed); err != nil {
-			return nil
-		}
+	parent, err := a.resolve(cmp.Or(typed, a.cwd))
+	if err != nil {
+		return nil
 	}
 	session, err := a.remote.connect(ctx)
 	if err != nil {

@@ -170,7 +170,7 @@ func (j *importJob) write() error {
 	slices.Reverse(j.newACLs)
 	changes, made, pipeline := slices.Concat(j.changes, j.newACLs), 0, j.session.Pipeline(j.ctx)
 	for _, c := range changes {
-		pipeline.Send(c.request, c.record.path, func(reply client.Reply) error {
+		pipeline.Send(c.request, c.path, func(reply client.Reply) error {
 			switch {
 			case reply.Err == nil:
 				made++
