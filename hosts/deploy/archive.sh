@@ -12,7 +12,7 @@ trap 'rm -rf "$stage"' EXIT
 
 mkdir "$stage/$name"
 cp -R "$@" "$stage/$name/"
-CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "$stage/$name/" ./hosts/cmd/paddock
+CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -buildvcs=auto -ldflags='-s -w' -o "$stage/$name/" ./hosts/cmd/paddock
 
 cd "$stage"
 export TZ=UTC LC_ALL=C
