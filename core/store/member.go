@@ -140,14 +140,13 @@ func (d Dir) Replace(incoming File, secret *session.Secret, keepIn string) error
 	if err != nil {
 		return err
 	}
+	if err := syncDir(d.Fs, d.LogDir); err != nil { // a process that was killed here may have just removed a log
+		return err
+	}
+	// One at a time, logs first and newest first, so that a crash leaves an earlier state and not a broken one.
 	for _, old := range slices.Backward(slices.Concat(files.Snapshots, files.Logs)) {
 		if err := d.retire(old.Path, keepIn); err != nil {
 			return errors.WithStack(err)
-		}
-	}
-	for _, folder := range d.folders() {
-		if err := syncDir(d.Fs, folder); err != nil {
-			return err
 		}
 	}
 	if err := d.writeSideFile(secret, incoming.Zxid); err != nil || incoming.Path == "" {
@@ -158,11 +157,17 @@ func (d Dir) Replace(incoming File, secret *session.Secret, keepIn string) error
 
 func (d Dir) retire(path, keepIn string) error {
 	if keepIn == "" {
-		return d.Fs.Remove(path)
+		return d.RemoveDurably(path)
 	}
 	folder := filepath.Join(filepath.Dir(path), keepIn)
 	if err := d.Fs.MkdirAll(folder, dirMode); err != nil {
 		return err
 	}
-	return publish(d.Fs, path, filepath.Join(folder, filepath.Base(path)))
+	if err := syncDir(d.Fs, filepath.Dir(path)); err != nil { // or the folder could vanish with the file in it
+		return err
+	}
+	if err := publish(d.Fs, path, filepath.Join(folder, filepath.Base(path))); err != nil {
+		return err
+	}
+	return syncDir(d.Fs, filepath.Dir(path))
 }

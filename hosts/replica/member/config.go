@@ -22,6 +22,7 @@ type Config struct {
 // A Network carries messages between members. Its methods are called under the
 // engine's lock, so they must not block or call the Member. Messages may be lost,
 // repeated or reordered at no risk to safety, but clients' connections then drop.
+// None may be delivered that was sent before the receiver was opened.
 type Network interface {
 	// Send queues a message of up to MaxMessageBytes. It must copy what it keeps.
 	Send(to roster.ID, message []byte)

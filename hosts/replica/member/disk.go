@@ -1,10 +1,13 @@
 package member
 
 import (
+	"fmt"
+
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
 )
 
 // disk is a member's Commits lane: its log and side files, written strictly in order.
@@ -18,6 +21,8 @@ type disk struct {
 	queuedZxid                  int64
 	// savedZxid is the CommittedZxid of the record on disk.
 	savedZxid int64
+	// unsavedBytes have been applied since the record was queued. A start holds them all in memory.
+	unsavedBytes int
 }
 
 type diskJob struct {
@@ -47,7 +52,7 @@ func (m *Member) sealBatches() {
 func (m *Member) save() {
 	encoded := m.record.encode()
 	m.queue(func() error { return writeRecord(m.dir, encoded) })
-	m.disk.queuedZxid = m.record.CommittedZxid
+	m.disk.queuedZxid, m.disk.unsavedBytes = m.record.CommittedZxid, 0
 	m.saveEpochs()
 }
 
@@ -87,8 +92,13 @@ func (m *Member) persist(request *pb.Message) {
 			m.save()
 			unsaved = false
 		}
+		payload := m.log.payloadOf(entry)
+		if got, want := txn.PeekHeader(payload).Zxid, m.log.zxidAt(entry.GetIndex()); got != want || len(payload) < txn.HeaderSize {
+			m.engine.Fail(fmt.Errorf("internal error, please report it: the leader gave zxid %#x where %#x belongs", got, want))
+			return
+		}
 		m.log.unapplied = append(m.log.unapplied, entry)
-		s.Append(m.log.payloadOf(entry))
+		s.Append(payload)
 	}
 	if unsaved {
 		m.save()
@@ -127,8 +137,17 @@ func (m *Member) Ready(lane core.Lane) bool {
 		return m.disk.running == nil && m.diskQueued()
 	}
 	// A snapshot must not get ahead of the record, which holds the membership as of its zxid.
+	return m.engine.Ready(lane) && m.snapshotZxid() <= m.disk.savedZxid
+}
+
+func (m *Member) snapshotZxid() int64 {
 	latest, _ := m.engine.Store().LatestSnapshot()
-	return m.engine.Ready(lane) && latest.Zxid <= m.disk.savedZxid
+	return latest.Zxid
+}
+
+// diskStalled is when ZooKeeper's leader would give up on this member.
+func (m *Member) diskStalled() bool {
+	return m.disk.running != nil && m.now.ElapsedMs-m.disk.running.startedMs > m.silenceLimitMs()
 }
 
 // Begin is core.Engine's.
@@ -174,7 +193,7 @@ func (m *Member) Finish(lane core.Lane, now core.Time) {
 }
 
 func (m *Member) saveForSnapshot() {
-	if latest, _ := m.engine.Store().LatestSnapshot(); latest.Zxid > m.disk.queuedZxid {
+	if m.snapshotZxid() > m.disk.queuedZxid {
 		m.save()
 	}
 }

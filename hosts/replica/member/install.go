@@ -99,7 +99,10 @@ func (m *Member) recordForInstall() (*record, error) {
 	next.history, next.Bound = p.manifest.history, index > 0
 	next.Floor = furthest(m.record.Floor, position{Raft: true})
 	next.Installing.Compression, next.Installing.Secret = p.manifest.Compression, p.manifest.Secret
-	if own := m.record.Base; !m.record.Bound && own.Zxid > 0 && own.Zxid != next.Base.Zxid && (own.Zxid > next.Base.Zxid || own.Epoch == 0) {
+	// Standalone servers all count from zxid 1, so only a copy of the same one is sure to hold nothing else.
+	own := m.record.Base
+	isCopy := own.Zxid == next.Base.Zxid && p.manifest.Secret == *m.engine.Store().Secret()
+	if !m.record.Bound && own.Zxid > 0 && (own.Zxid > next.Base.Zxid || (own.Epoch == 0 && !isCopy)) {
 		next.Installing.KeepIn = fmt.Sprintf("paddock.replaced.%x", own.Zxid)
 		m.logger.Warn("this member's files go beyond, or beside, what the ensemble began with; they are kept aside",
 			"ownZxid", hex(own.Zxid), "ensembleZxid", hex(next.Base.Zxid), "folder", next.Installing.KeepIn)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spf13/afero"
+	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
@@ -22,6 +23,9 @@ type logFiles struct {
 	dir     store.Dir
 	cursors []*cursor // the most recently used last
 	txn     txn.Txn
+	// Raft asks again at each heartbeat until a follower answers, so the last results are kept.
+	missing []int64
+	served  []*pb.Entry
 }
 
 // A cursor stands on a record of an open log.
@@ -35,6 +39,9 @@ type cursor struct {
 
 // read returns the payload of a transaction, valid until the next call, or nil if the files cannot give it.
 func (f *logFiles) read(zxid int64) []byte {
+	if slices.Contains(f.missing, zxid) {
+		return nil
+	}
 	near := func(c *cursor) bool { return c.zxid == zxid || txn.Follows(c.zxid, zxid) }
 	var c *cursor
 	if i := slices.IndexFunc(f.cursors, near); i >= 0 {
@@ -42,6 +49,7 @@ func (f *logFiles) read(zxid int64) []byte {
 	}
 	if !c.seek(zxid) { // which is also how the end of one file leads to the next
 		if c = f.open(zxid); !c.seek(zxid) {
+			f.missing = append(f.missing[max(len(f.missing)-maxCursors+1, 0):], zxid)
 			return nil
 		}
 	}

@@ -5,8 +5,8 @@
 // goroutine, reads no clock and opens no socket, so a test can run a whole ensemble.
 //
 // What Raft does not cover is done beside it, by filtering its messages:
-// joining without a record of past votes (orient.go), and replacing a
-// directory whose history is not the leader's (pull.go, image.go, install.go).
+// joining without a record of past votes (orient.go), keeping ensembles apart (foreign.go),
+// and replacing a directory whose history is not the leader's (pull.go, image.go, install.go).
 package member
 
 import (
@@ -29,13 +29,14 @@ const recentTxns = 50_000
 
 // A Member is driven as a core.Engine is, and with the news of a Network too. Calls must not overlap.
 type Member struct {
-	config    Config
-	options   core.Options
-	logger    *slog.Logger
-	random    *rand.ChaCha8
-	dir       store.Dir
-	now       core.Time
-	fileShape uint64 // of config.Roster
+	config       Config
+	options      core.Options
+	logger       *slog.Logger
+	random       *rand.ChaCha8
+	dir          store.Dir
+	now          core.Time
+	fileShape    uint64 // of config.Roster
+	lastPosition uint32
 
 	// incarnation is all that is rebuilt from the directory, at the start and after an install.
 	incarnation
@@ -89,11 +90,12 @@ func Open(options core.Options, config Config) (*Member, error) {
 	m := &Member{
 		config: config, options: options, logger: options.Logger, random: rand.NewChaCha8(options.Entropy),
 		dir:   store.NewDir(options.Fs, options.Settings.DataDir, options.Settings.DataLogDir),
-		peers: map[roster.ID]*peer{}, startedMs: -1, fileShape: shapeOf(config.Roster),
+		peers: map[roster.ID]*peer{}, startedMs: -1, fileShape: shapeOf(config.Roster), lastPosition: lastPosition,
 	}
 	if err := m.load(); err != nil {
 		return nil, err
 	}
+	_ = m.dir.Fs.Remove(m.incomingPath()) // of a pull that a crash cut short; if it stays it only takes room
 	return m, nil
 }
 

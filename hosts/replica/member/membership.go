@@ -38,6 +38,10 @@ func (h *history) confState() *pb.ConfState {
 func (m *Member) changeMembership(payload []byte) {
 	var t txn.Txn
 	_ = t.Decode(payload) // the engine just has
+	if entering := t.Type == wire.OpReconfig; entering == m.record.joint() {
+		m.engine.Fail(fmt.Errorf("internal error, please report it: the change of membership at zxid %#x is out of turn", t.Zxid))
+		return
+	}
 	change := &pb.ConfChangeV2{}
 	if t.Type == wire.OpReconfig {
 		next, err := roster.Parse(string(t.Changes[0].Data))

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"math"
 	"slices"
 
 	"go.etcd.io/raft/v3"
@@ -23,6 +24,9 @@ const (
 	kindFetch                // see pull.go
 	kindChunk
 )
+
+// maxTerm is the highest epoch that a zxid can hold.
+const maxTerm = math.MaxInt32
 
 func (m *Member) send(to roster.ID, kind int32, body []byte) {
 	m.buffer = append(m.beginMessage(kind), body...)
@@ -57,7 +61,7 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 	d := wire.NewDecoder(message)
 	sender := decodeStatus(&d)
 	kind, body := d.Int32(), d.Rest()
-	if d.Failed() || from == m.config.ID || !m.usable() {
+	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || !m.usable() {
 		return
 	}
 	if m.hear(from, &sender); m.node == nil || m.pull.complete() {
@@ -97,12 +101,24 @@ var peerMessageTypes = []pb.MessageType{
 	pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp,
 }
 
+// isWellFormed checks what Raft takes on trust, and panics over.
+func isWellFormed(message *pb.Message) bool {
+	term := message.GetLogTerm()
+	for i, entry := range message.Entries {
+		if entry.GetIndex() != message.GetIndex()+uint64(i)+1 || entry.GetTerm() < max(term, 1) || entry.GetType() == pb.EntryConfChange {
+			return false
+		}
+		term = entry.GetTerm()
+	}
+	return slices.Contains(peerMessageTypes, message.GetType()) && max(term, 1) <= message.GetTerm() && message.GetTerm() <= maxTerm &&
+		message.GetIndex() <= math.MaxInt64 && (len(message.Context) == 0 || isVoteRequest(message))
+}
+
 // deliverRaft lets Raft see only what it can judge: it takes every log to start
 // from the same state, and every member to remember what it has acknowledged.
 func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 	message := &pb.Message{}
-	if proto.Unmarshal(body, message) != nil || message.GetFrom() != raftID(from) || message.GetTo() != raftID(m.config.ID) ||
-		!slices.Contains(peerMessageTypes, message.GetType()) {
+	if proto.Unmarshal(body, message) != nil || message.GetFrom() != raftID(from) || message.GetTo() != raftID(m.config.ID) || !isWellFormed(message) {
 		return
 	}
 	kind, related := message.GetType(), sender.lineage == m.record.Lineage
@@ -129,7 +145,12 @@ func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 // followToPull is for a leader whose entries cannot be put after this member's: the
 // lineage differs, or the member has lost some that it acknowledged.
 func (m *Member) followToPull(message *pb.Message, leader *status) {
-	m.step(&pb.Message{Type: pb.MsgHeartbeat.Enum(), From: message.From, To: message.To, Term: message.Term})
+	m.pump()
+	// The answer to a heartbeat brings the next append, so to answer appends too would never let up.
+	isNews := message.GetTerm() > m.raft.term || (message.GetTerm() == m.raft.term && m.raft.lead == raft.None)
+	if isNews || message.GetType() == pb.MsgHeartbeat {
+		m.step(&pb.Message{Type: pb.MsgHeartbeat.Enum(), From: message.From, To: message.To, Term: message.Term})
+	}
 	if m.pump(); m.usable() && m.raft.lead == message.GetFrom() && m.raft.term == message.GetTerm() {
 		if leader.lineage == m.record.Lineage {
 			m.raiseFloor(leader.position)

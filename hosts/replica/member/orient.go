@@ -4,7 +4,6 @@ import (
 	"math"
 	"path/filepath"
 
-	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/paddock-zk/paddock/hosts/replica/roster"
@@ -28,7 +27,8 @@ type survey struct {
 	floor position
 	// heard and witnesses count the other voters. A witness has not lost its past.
 	others, heard, witnesses int
-	leaderUnheard            bool
+	// leaderHeard is true if the highest term has a leader, whose log is in the floor.
+	leaderHeard bool
 }
 
 func (m *Member) survey() survey {
@@ -48,11 +48,10 @@ func (m *Member) survey() survey {
 			s.witnesses++
 		}
 		s.floor = furthest(s.floor, p.status.position)
-		// A leader may yet commit entries on the strength of acknowledgements that this member has forgotten.
-		if lead := p.status.lead; lead != raft.None && serverID(lead) != m.config.ID {
-			leader := m.peerOf(serverID(lead))
-			s.term, s.floor = max(s.term, leader.status.term), furthest(s.floor, leader.status.position)
-			s.leaderUnheard = s.leaderUnheard || (!leader.heard && m.config.Roster.Votes(serverID(lead)))
+	}
+	for id, p := range m.peers {
+		if p.status.lead == raftID(id) && p.leadsIn(s.term) && !m.refuses(&p.status) && !m.willMakeWay(&p.status) {
+			s.floor, s.leaderHeard = furthest(s.floor, p.status.position), true
 		}
 	}
 	return s
@@ -67,7 +66,8 @@ func (m *Member) suffices(s survey) bool {
 	case s.heard == s.others:
 		return true
 	case s.floor.Raft:
-		return meetsEveryQuorum && !s.leaderUnheard
+		// A leader that is out of reach may yet commit on the strength of what an emptied member once acknowledged.
+		return meetsEveryQuorum && (s.leaderHeard || m.record.Base.Zxid > 0)
 	case s.floor.Epoch > 0: // ZooKeeper's ensemble: a majority of its members has all that it committed
 		return meetsEveryQuorum || (m.record.Base.Epoch > 0 && s.witnesses+self >= voters.Quorum())
 	}

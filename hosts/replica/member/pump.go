@@ -9,6 +9,13 @@ import (
 	"github.com/paddock-zk/paddock/core"
 )
 
+const (
+	// lastPosition ends a term, since a zxid has 32 bits for it. The margin is more than can be pending.
+	lastPosition = 1<<32 - 1<<24
+	// maxUnsavedBytes bounds how much of the log a start must take for uncommitted.
+	maxUnsavedBytes = 64 << 20
+)
+
 // proposals are the transactions that the leader's engine has prepared and Raft has not yet taken.
 type proposals struct {
 	payloads []byte
@@ -66,8 +73,8 @@ func (m *Member) route(messages []*pb.Message) {
 			m.sendRaft(message)
 		}
 	}
-	for _, message := range applying {
-		m.apply(message)
+	for i := 0; i < len(applying) && m.usable(); i++ {
+		m.apply(applying[i])
 	}
 }
 
@@ -77,11 +84,12 @@ func (m *Member) apply(request *pb.Message) {
 		if m.engine.Apply(payload, m.now); !m.usable() {
 			return
 		}
+		m.disk.unsavedBytes += len(payload)
 		if m.log.markApplied(); entry.GetType() == pb.EntryConfChangeV2 {
 			m.changeMembership(payload)
 		}
 	}
-	if !m.record.Bound {
+	if !m.record.Bound || m.disk.unsavedBytes > maxUnsavedBytes {
 		m.record.Bound = true
 		m.save()
 	}
@@ -135,7 +143,7 @@ func (m *Member) wantedRole() core.Role {
 	switch {
 	case current && m.raft.leading:
 		return core.Leader
-	case current && listed && m.peerOf(serverID(m.raft.lead)).leadsIn(m.raft.term):
+	case current && listed && !m.diskStalled() && m.peerOf(serverID(m.raft.lead)).leadsIn(m.raft.term):
 		if self.Observer {
 			return core.Observer
 		}
@@ -154,14 +162,12 @@ func (m *Member) mustHoldWrites() bool {
 
 // lead does a leader's own work, once Raft is quiet.
 func (m *Member) lead() {
-	// A zxid has 32 bits for its position in the term. The margin is more than can be pending.
-	const lastPosition = 1<<32 - 1<<24
 	if m.engine.Role() != core.Leader {
 		return
 	}
 	settled := len(m.log.unapplied) == 0 && len(m.proposals.ends) == 0
 	switch {
-	case uint32(m.record.CommittedZxid) > lastPosition:
+	case uint32(m.record.CommittedZxid) > m.lastPosition:
 		m.abdicate("the term has run out of zxids")
 	case m.record.joint() && !m.changing:
 		m.engine.ProposeMarker(leaveJointCxid)

@@ -118,15 +118,24 @@ func (l *raftLog) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
 		entries []*pb.Entry
 		size    uint64
 	)
+	if again := l.files.served; len(again) > 0 && again[0].GetIndex() == lo && lo+uint64(len(again)) <= hi {
+		return slices.Clip(again), nil
+	}
 	for index := lo; index < hi; index++ {
 		entry := l.entryAt(index)
 		if entry == nil {
-			return nil, raft.ErrCompacted
+			break
 		}
 		if size += uint64(len(entry.Data)) + overhead; size > maxSize && len(entries) > 0 {
 			break
 		}
 		entries = append(entries, entry)
+	}
+	if len(entries) == 0 {
+		return nil, raft.ErrCompacted
+	}
+	if lo+uint64(l.recent.Len()) <= l.applied {
+		l.files.served = slices.Clone(entries[:min(uint64(len(entries)), l.applied+1-lo)])
 	}
 	return entries, nil
 }

@@ -80,9 +80,12 @@ func (m *Member) tickRaft() {
 		}
 		return
 	}
+	if m.timers.ticks%(2*electionTicks) == 0 && m.disk.unsavedBytes > 0 {
+		m.save() // after a crash, read-only mode serves no more than the record calls committed
+	}
 	m.node.Tick()
 	m.followFiles()
-	if job := m.disk.running; m.raft.leading && job != nil && m.now.ElapsedMs-job.startedMs > m.silenceLimitMs() && m.successor() != raft.None {
+	if m.raft.leading && m.diskStalled() && m.successor() != raft.None {
 		m.abdicate("a write to the disk has taken longer than syncLimit")
 	}
 }
