@@ -53,8 +53,13 @@ func (e *Engine) checkRootAccess(login *monitor.Login) monitor.Outcome {
 		e.stats.authFailures++
 		return monitor.NotAuthenticated
 	}
+	// A new root is open to all, and that must not open the nodes below it that are not.
+	list := e.state.Tree.Root().ACL()
+	if !e.policy.SkipChecks && !e.policy.AllowsByName(list, &who, wire.PermAdmin) {
+		return monitor.NotAuthorized
+	}
 	for perm := wire.PermRead; perm <= wire.PermAdmin; perm <<= 1 {
-		if !e.policy.Allows(e.state.Tree.Root().ACL(), &who, perm) {
+		if !e.policy.Allows(list, &who, perm) {
 			return monitor.NotAuthorized
 		}
 	}

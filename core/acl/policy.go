@@ -62,7 +62,12 @@ func (p *Policy) Authenticate(who *Identity, scheme string, credentials []byte) 
 
 // Allows reports whether list grants who at least one of perms.
 func (p *Policy) Allows(list *List, who *Identity, perms wire.Perm) bool {
-	if list.everyone&perms != 0 || who.super || p.SkipChecks {
+	return list.everyone&perms != 0 || p.SkipChecks || p.AllowsByName(list, who, perms)
+}
+
+// AllowsByName is Allows without what is granted to everyone.
+func (p *Policy) AllowsByName(list *List, who *Identity, perms wire.Perm) bool {
+	if who.super {
 		return true
 	}
 	for _, n := range list.networks {

@@ -65,6 +65,7 @@ type fixture struct {
 func serverOptions() server.Options {
 	settings := core.DefaultSettings()
 	settings.DataDir, settings.PreAllocKB = "/data", 16
+	settings.SuperDigest = "root:ZiVEsALNzamS4yoOowkmATlAseE=" // that of login
 	return server.Options{Settings: settings, Fs: mem.New()}
 }
 

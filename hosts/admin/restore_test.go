@@ -144,7 +144,9 @@ func treeOn(t *testing.T, disk afero.Fs) string {
 
 func TestGuardedCommandsNeedEveryPermissionOnTheRoot(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, options server.Options) {
+		options.Settings.SuperDigest = ""
 		f := start(t, options, func(o *Options) { o.TransferInterval, o.AllowRestore = time.Hour, false })
+		f.want(403, "", "/commands/snapshot", nil, login) // the open root of a new tree is not enough
 		_, err := f.connect().SetACL("/", slices.Concat(
 			zk.DigestACL(zk.PermAll&^zk.PermRead, "root", "hunter2"), zk.DigestACL(zk.PermAll&^zk.PermDelete, "other", "pw"), zk.WorldACL(zk.PermRead),
 		), -1)
