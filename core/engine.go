@@ -10,7 +10,7 @@
 //	Begin, Finish (or Settle)            disk work
 //	Drain                                what to send, after any of the above
 //
-// Calls must not overlap, except for the function that Begin returns.
+// Calls must not overlap, except for the function that Begin returns, and ReceiveReads.
 //
 // A write is prepared into a transaction against the tree plus all pending
 // writes, appended, synced, applied, and only then answered. Reads see only what

@@ -59,12 +59,13 @@ func TestImportsRunOneWay(t *testing.T) {
 }
 
 var (
-	impureImport = regexp.MustCompile(`^(C|net|net/.*|os/.*|io/ioutil|log|crypto/rand|math/rand|context|sync|sync/.*|golang.org/x/sys/.*)$`)
+	impureImport = regexp.MustCompile(`^(C|net|net/.*|os/.*|io/ioutil|log|crypto/rand|math/rand|context|sync/.*|golang.org/x/sys/.*)$`)
 	// pureNames has, for each package that is only partly pure, the names that are.
 	pureNames = map[string]string{
 		"time":     "Duration|Time|Unix.*|.*[sS]econd|Minute|Hour",
 		"os":       "O_.*|Err.*|File(Info|Mode)|SameFile",
 		"syscall":  "E[A-Z]+",
+		"sync":     "Mutex",
 		"runtime":  "GOOS|GOARCH",
 		"rand":     "New.*|Rand|ChaCha8|PCG",
 		"filepath": "Base|Clean|Dir|Ext|IsAbs|Join|Rel|Separator|Split|ToSlash|FromSlash",

@@ -27,11 +27,15 @@ func (e *Engine) beginReply(c *conn, r request) (mark int) {
 // endReply completes a reply or, unless code is OK, replaces it with that error.
 func (e *Engine) endReply(c *conn, r request, mark int, code wire.Code) {
 	if code != wire.OK {
-		c.output = c.output[:mark]
-		c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: e.state.LastZxid, Err: code})
+		e.replaceWithError(c, r, mark, code)
 	}
 	e.endFrame(c, mark)
 	e.countReply(c, r, len(c.output)-mark-4)
+}
+
+func (e *Engine) replaceWithError(c *conn, r request, mark int, code wire.Code) {
+	c.output = c.output[:mark]
+	c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: e.state.LastZxid, Err: code})
 }
 
 // canSend closes a connection whose output has passed its limit, and reports whether it is still open.

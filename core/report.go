@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 	"github.com/paddock-zk/paddock/core/monitor"
@@ -16,6 +17,8 @@ const (
 )
 
 type stats struct {
+	amongReaders sync.Mutex // held only by ReceiveReads, whose calls alone overlap
+
 	startedMs    int64
 	traffic      monitor.Traffic
 	replySizes   monitor.Summary
@@ -48,7 +51,11 @@ func (e *Engine) countReply(c *conn, r request, size int) {
 	c.traffic.LatencyMs.Add(latency)
 	e.stats.traffic.LatencyMs.Add(latency)
 	e.stats.replySizes.Add(int64(size))
-	if c.last.Op, c.last.Zxid, c.last.WallMs = r.op, e.state.LastZxid, e.now.WallMs; r.xid >= 0 {
+	c.noteReply(r, e.state.LastZxid, e.now)
+}
+
+func (c *conn) noteReply(r request, zxid int64, now Time) {
+	if c.last.Op, c.last.Zxid, c.last.WallMs = r.op, zxid, now.WallMs; r.xid >= 0 {
 		c.last.Cxid = r.xid
 	}
 }

@@ -114,6 +114,14 @@ func (s *Summary) Add(v int64) {
 	s.Count, s.Total, s.Max, s.Last = s.Count+1, s.Total+v, max(s.Max, v), v
 }
 
+// Merge takes in a later series, which is not empty.
+func (s *Summary) Merge(later Summary) {
+	if s.Count == 0 || later.Min < s.Min {
+		s.Min = later.Min
+	}
+	s.Count, s.Total, s.Max, s.Last = s.Count+later.Count, s.Total+later.Total, max(s.Max, later.Max), later.Last
+}
+
 // Mean returns the average, or 0 for no values.
 func (s Summary) Mean() float64 { return float64(s.Total) / float64(max(s.Count, 1)) }
 

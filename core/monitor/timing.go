@@ -22,6 +22,14 @@ func (t *Timer) Add(d time.Duration) {
 	t.micros.Add(micros)
 }
 
+// AddInstants is n calls of Add with no time.
+func (t *Timer) AddInstants(n int64) {
+	for i := range min(n, recentTimes) {
+		t.recent[uint64(t.micros.Count+i)%recentTimes] = 0
+	}
+	t.micros.Merge(Summary{Count: n})
+}
+
 // A Timing sums up a Timer, under ZooKeeper's name for it.
 type Timing struct {
 	Name   string

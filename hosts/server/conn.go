@@ -31,7 +31,8 @@ type conn struct {
 	server   *Server
 	id       core.ConnID
 	socket   net.Conn
-	writeNow func([]byte) int // writes as much as fits without blocking
+	writeNow func([]byte) int  // writes as much as fits without blocking
+	deliver  func(core.Output) // post, bound once
 
 	mu         sync.Mutex
 	changed    sync.Cond // on mu
@@ -45,7 +46,7 @@ type conn struct {
 
 func newConn(server *Server, socket net.Conn) *conn {
 	c := &conn{server: server, socket: socket, writeNow: nonBlockingWriter(socket)}
-	c.changed.L = &c.mu
+	c.changed.L, c.deliver = &c.mu, c.post
 	return c
 }
 
@@ -58,13 +59,7 @@ func (c *conn) serve() {
 			c.server.refreshHostFigures()
 		}
 		if n > 0 {
-			sent := c.takeUnreported()
-			c.server.Drive(func(now core.Time) {
-				if sent > 0 {
-					c.server.engine.Sent(c.id, sent, now)
-				}
-				c.server.engine.Receive(c.id, buf[:n], now)
-			})
+			c.receive(buf[:n])
 		}
 		if err != nil {
 			break
@@ -81,6 +76,36 @@ func (c *conn) serve() {
 	c.await(func() bool { return c.finished })
 	_ = c.socket.Close() // all that could be sent has been
 	c.server.Drive(func(core.Time) { delete(c.server.conns, c.id) })
+}
+
+func (c *conn) receive(data []byte) {
+	sent := c.takeUnreported()
+	if taken := c.receiveReads(data, sent); taken > 0 {
+		if c.flush(); taken == len(data) {
+			return
+		}
+		data, sent = data[taken:], 0
+	}
+	c.server.Drive(func(now core.Time) {
+		if sent > 0 {
+			c.server.engine.Sent(c.id, sent, now)
+		}
+		c.server.engine.Receive(c.id, data, now)
+	})
+}
+
+// receiveReads shares the engine with other connections, if there is nothing to do but read.
+func (c *conn) receiveReads(data []byte, sent int) (taken int) {
+	if !core.OnlyReads(data) {
+		return 0
+	}
+	s := c.server
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if reader, ok := s.engine.(parallelReader); ok && !s.closed {
+		return reader.ReceiveReads(c.id, data, sent, s.clock(), c.deliver)
+	}
+	return 0
 }
 
 func (c *conn) await(condition func() bool) {

@@ -28,6 +28,11 @@ type Engine interface {
 	Close(now core.Time) error
 }
 
+// A parallelReader is an Engine that can answer reads on many cores.
+type parallelReader interface {
+	ReceiveReads(id core.ConnID, data []byte, sent int, now core.Time, deliver func(core.Output)) (taken int)
+}
+
 // OpenNative opens the engine that is compiled into this program.
 func OpenNative(options core.Options) (Engine, error) {
 	engine, err := core.Open(options)

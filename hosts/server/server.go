@@ -36,7 +36,7 @@ type Options struct {
 	TLS *TLS
 	// Logger may be nil, for silence.
 	Logger *slog.Logger
-	// Clock, if set, replaces the machine's clocks. Time then takes effect only when Tick is called.
+	// Clock, if set, replaces the machine's clocks, and must be safe for concurrent use. Time then takes effect only when Tick is called.
 	Clock func() core.Time
 	// SlowSync is how long a sync of the log may take before it draws a warning. 0 is one second.
 	SlowSync time.Duration
@@ -54,7 +54,7 @@ type Server struct {
 	dir       store.Dir
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
-	mu      sync.Mutex
+	mu      sync.RWMutex
 	engine  Engine
 	conns   map[core.ConnID]*conn
 	lastID  core.ConnID

@@ -123,6 +123,11 @@ func (m *Member) Receive(id core.ConnID, data []byte, now core.Time) {
 	m.engine.Receive(id, data, now)
 }
 
+// ReceiveReads is core.Engine's.
+func (m *Member) ReceiveReads(id core.ConnID, data []byte, sent int, now core.Time, deliver func(core.Output)) int {
+	return m.engine.ReceiveReads(id, data, sent, now, deliver)
+}
+
 // Sent is core.Engine's.
 func (m *Member) Sent(id core.ConnID, n int, now core.Time) { m.engine.Sent(id, n, now) }
 

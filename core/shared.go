@@ -1,0 +1,78 @@
+package core
+
+import (
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+// Reads that set no watch change only their own connection, so a host can answer those of many
+// connections on many cores. Receive gives the same replies.
+
+// OnlyReads reports whether data starts with reads that ReceiveReads may take, and has no other whole request.
+func OnlyReads(data []byte) bool {
+	for d, found := wire.NewDecoder(data), false; ; found = true {
+		frame := d.Buffer()
+		if d.Failed() {
+			return found
+		}
+		request := wire.NewDecoder(frame)
+		if request.Int32(); !isPlainRead(wire.Op(request.Int32())) || frame[len(frame)-1] != 0 { // the watch flag
+			return false
+		}
+	}
+}
+
+func isPlainRead(op wire.Op) bool {
+	return op == wire.OpGetData || op == wire.OpExists || op == wire.OpGetChildren || op == wire.OpGetChildren2
+}
+
+// ReceiveReads is Receive and Drain for the plain reads at the start of data, after Sent for
+// that many bytes. It returns how much it took. If that is nothing it has done nothing; the rest is for Receive.
+// Calls for different connections may overlap one another, but no other call.
+func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, deliver func(Output)) (taken int) {
+	c := e.conns[id]
+	if c == nil || c.phase != serving || c.dirty || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.trace.On {
+		return 0
+	}
+	var sizes monitor.Summary
+	for unsent := max(c.unsent-sent, 0); unsent+len(c.output) < OutputWindow; {
+		rest := wire.NewDecoder(data[taken:])
+		frame := rest.Buffer()
+		d := wire.NewDecoder(frame)
+		r, read := request{xid: d.Int32(), op: wire.Op(d.Int32())}, wire.Request{}
+		if !isPlainRead(r.op) || len(frame) > e.settings.MaxFrameBytes {
+			break
+		}
+		if d.Request(r.op, &read); d.Failed() || read.Watch {
+			break
+		}
+		mark := e.beginReply(c, r)
+		if code := e.read(c, &read); code != wire.OK {
+			e.replaceWithError(c, r, mark, code)
+		}
+		c.output = wire.EndFrame(c.output, mark)
+		sizes.Add(int64(len(c.output) - mark - 4))
+		c.noteReply(r, e.state.LastZxid, now)
+		taken += 4 + len(frame)
+	}
+	if taken == 0 {
+		return 0
+	}
+	c.session.Touch(max(now.ElapsedMs, e.now.ElapsedMs))
+	e.countInstantReads(c, sizes)
+	deliver(Output{Conn: id, Data: c.output})
+	c.unsent, c.output = max(c.unsent-sent, 0)+len(c.output), c.output[:0]
+	return taken
+}
+
+func (e *Engine) countInstantReads(c *conn, replySizes monitor.Summary) {
+	e.stats.amongReaders.Lock()
+	defer e.stats.amongReaders.Unlock()
+	for _, traffic := range [...]*monitor.Traffic{&c.traffic, &e.stats.traffic} {
+		traffic.Received += replySizes.Count
+		traffic.Sent += replySizes.Count
+		traffic.LatencyMs.Merge(monitor.Summary{Count: replySizes.Count})
+	}
+	e.stats.replySizes.Merge(replySizes)
+	e.stats.reads.AddInstants(replySizes.Count)
+}
