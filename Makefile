@@ -61,11 +61,13 @@ compare:
 	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
 		go test -tags compare -count=1 -parallel=4 -timeout=20m $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
 
-# The crash simulation, for far longer than in make test. Another SEED gives other runs.
+# The simulations of a server and of ensembles, for far longer than in make test. Another SEED gives other runs.
 CRASHES ?= 100000
+SEEDS ?= 10000
 SEED ?= 1
 soak:
 	go test -count=1 -timeout=0 -v -run '^TestSoak$$' ./conformance/crash -crashes $(CRASHES) -seed $(SEED)
+	go test -count=1 -timeout=0 -v -run '^TestSoak$$' ./conformance/ensemble -seeds $(SEEDS) -seed $(SEED)
 
 # Each fuzz target in turn. Narrow it: make fuzz PKGS=./core/txnlog FUZZTIME=3m
 # Left to itself, Go spends nearly all of that time shrinking inputs.
