@@ -39,7 +39,7 @@ async function walk(entry, folder, depth) {
 }
 
 /** @param {string} name */
-const isDataFile = (name) => /^(log\.|snapshot\.|paddock\.(state|raft)$)/.test(name);
+const isDataFile = (name) => /^(log\.|snapshot\.|(paddock\.state|paddock\.raft|currentEpoch|acceptedEpoch)$)/.test(name);
 
 /**
  * Takes the one folder that has snapshots and the one that has logs. Mixing servers' files would show a history that never was.
@@ -78,7 +78,10 @@ export async function* read(inputs) {
     const source = typeof from === "string" ? await fetchOK(from) : from;
     const size = source instanceof File ? source.size : Number(source.headers.get("content-length"));
     const isLog = name.startsWith("log.");
-    if (size > (isLog ? MAX_BYTES : room)) throw new Error(TOO_LARGE);
+    if (size > (isLog ? MAX_BYTES : room)) {
+      if (source instanceof Response) await source.body?.cancel();
+      throw new Error(TOO_LARGE);
+    }
     const buffer = await source.arrayBuffer().catch((cause) => {
       throw new Error(`cannot read ${name} (${cause.message}): if a server is writing there, open a copy, or use paddock explore DIR`);
     });
