@@ -1,7 +1,7 @@
 // Package wasmtest builds paddock.wasm for tests, once in each process.
 //
-// Compiling the module takes wazero seconds, so the result is kept under the
-// user's cache directory, by the module's hash, until it has been unused for a while.
+// Compiling the module takes wazero seconds, so the result is kept in the checkout's
+// bin/test-modules, by the module's hash, until it has been unused for a while.
 package wasmtest
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -19,7 +20,8 @@ import (
 	"github.com/paddock-zk/paddock/hosts/wazerohost"
 )
 
-const keptFor = time.Hour
+// keptFor outlasts a run of the tests, which may still need an older build.
+const keptFor = 20 * time.Minute
 
 var (
 	buildOnce   = sync.OnceValues(build)
@@ -79,11 +81,11 @@ func compile(options wazerohost.Options) (*wazerohost.Module, error) {
 }
 
 func build() (string, error) {
-	root, err := os.UserCacheDir()
+	checkout, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/paddock-zk/paddock").Output()
 	if err != nil {
-		return "", errors.WithStack(err)
+		return "", errors.Wrap(err, "finding the checkout")
 	}
-	root = filepath.Join(root, "paddock", "test-modules")
+	root := filepath.Join(strings.TrimSpace(string(checkout)), "bin", "test-modules")
 	scratch := filepath.Join(root, fmt.Sprint("building-", os.Getpid()))
 	defer os.RemoveAll(scratch) //nolint:errcheck // a later prune takes what is left
 	built := filepath.Join(scratch, "paddock.wasm")
