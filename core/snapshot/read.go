@@ -55,7 +55,9 @@ type parser struct {
 
 func (p *parser) parse(file io.Reader, compression Compression) error {
 	stream, err := compression.reader(file)
-	if err != nil {
+	if errors.Is(err, io.EOF) {
+		return errors.New("the file is empty")
+	} else if err != nil {
 		return err
 	}
 	p.source = newSource(stream)

@@ -83,6 +83,14 @@ func TestNodeLargerThanAnyBufferRoundTrips(t *testing.T) {
 	}
 }
 
+func TestEmptyFileIsExplained(t *testing.T) {
+	for _, compression := range compressions {
+		if _, err := Check(bytes.NewReader(nil), compression); err == nil || err.Error() == io.EOF.Error() {
+			t.Errorf("%q: got %v", compression, err)
+		}
+	}
+}
+
 func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	s := state.New()
 	s.Sessions[1] = 1000
