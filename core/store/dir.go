@@ -32,7 +32,7 @@ type File struct {
 	Compression snapshot.Compression
 }
 
-// A Dir is where a server's files are. Its exported methods only read.
+// A Dir is where a server's files are.
 type Dir struct {
 	Fs afero.Fs
 	// SnapshotDir and LogDir are version-2 folders. They may be the same.
@@ -42,12 +42,20 @@ type Dir struct {
 // NewDir returns the Dir for ZooKeeper's dataDir and dataLogDir. The latter may be empty.
 func NewDir(fs afero.Fs, dataDir, dataLogDir string) Dir {
 	d := Dir{fs, filepath.Join(dataDir, VersionDir), filepath.Join(cmp.Or(dataLogDir, dataDir), VersionDir)}
-	snapshotInfo, snapshotErr := fs.Stat(d.SnapshotDir)
-	logInfo, logErr := fs.Stat(d.LogDir)
-	if snapshotErr == nil && logErr == nil && os.SameFile(snapshotInfo, logInfo) {
+	if SameFolder(fs, d.SnapshotDir, d.LogDir) {
 		d.LogDir = d.SnapshotDir
 	}
 	return d
+}
+
+// SameFolder reports whether two paths name one folder, or will once it has been created.
+func SameFolder(fs afero.Fs, a, b string) bool {
+	infoA, errA := fs.Stat(a)
+	infoB, errB := fs.Stat(b)
+	if errA == nil || errB == nil {
+		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	}
+	return filepath.Base(a) == filepath.Base(b) && filepath.Dir(a) != a && SameFolder(fs, filepath.Dir(a), filepath.Dir(b))
 }
 
 func (d Dir) folders() []string { return slices.Compact([]string{d.SnapshotDir, d.LogDir}) }
@@ -85,17 +93,15 @@ func (d Dir) classify(l *Listing, folder string, info os.FileInfo) error {
 	if !isLog && !strings.HasPrefix(name, snapshotPrefix) {
 		return nil
 	}
-	_, rest, _ := strings.Cut(name, ".")
-	hex, suffix, _ := strings.Cut(rest, ".")
-	zxid, err := strconv.ParseUint(hex, 16, 63)
-	file := File{filepath.Join(folder, name), int64(zxid), info.Size(), snapshot.Compression(suffix)}
+	zxid, compression, isProper := parseName(name)
+	file := File{filepath.Join(folder, name), zxid, info.Size(), compression}
 
-	list, home, properName := &l.Snapshots, d.SnapshotDir, SnapshotName(file.Zxid, file.Compression)
+	list, home := &l.Snapshots, d.SnapshotDir
 	if isLog {
-		list, home, properName = &l.Logs, d.LogDir, LogName(file.Zxid)
+		list, home = &l.Logs, d.LogDir
 	}
 	switch {
-	case err != nil || name != properName || !file.Compression.Valid() || info.IsDir():
+	case !isProper || info.IsDir():
 		l.Strays = append(l.Strays, file.Path)
 	case folder != home:
 		return fmt.Errorf("%q belongs in %q: correct dataDir and dataLogDir, or move the file there", file.Path, home)
@@ -103,6 +109,15 @@ func (d Dir) classify(l *Listing, folder string, info os.FileInfo) error {
 		*list = append(*list, file)
 	}
 	return nil
+}
+
+// parseName also reports whether the name is exactly what a server would call a log or a snapshot.
+func parseName(name string) (zxid int64, compression snapshot.Compression, isProper bool) {
+	_, rest, _ := strings.Cut(name, ".")
+	hex, suffix, _ := strings.Cut(rest, ".")
+	unsigned, err := strconv.ParseUint(hex, 16, 63)
+	zxid, compression = int64(unsigned), snapshot.Compression(suffix)
+	return zxid, compression, err == nil && compression.Valid() && (name == LogName(zxid) || name == SnapshotName(zxid, compression))
 }
 
 // LogName returns the name of the log that starts at zxid.

@@ -36,7 +36,7 @@ type fixture struct {
 
 func newFixture(t testing.TB) *fixture {
 	f := &fixture{TB: t, dir: NewDir(mem.New(), "/data", ""), state: state.New()}
-	f.must(f.dir.create(true))
+	f.must(f.dir.Create(true))
 	f.snapshot()
 	return f
 }

@@ -72,7 +72,7 @@ func (d Dir) Lock() (unlock func(), err error) {
 
 // Open locks the directory, restores its state, and readies it for appending.
 func Open(options Options) (*Store, error) {
-	if err := options.Dir.create(options.CreateDirs); err != nil {
+	if err := options.Dir.Create(options.CreateDirs); err != nil {
 		return nil, err
 	}
 	unlock, err := options.Dir.Lock()
@@ -85,18 +85,6 @@ func Open(options Options) (*Store, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-func (d Dir) create(withParents bool) error {
-	for _, folder := range d.folders() {
-		if _, err := d.Fs.Stat(filepath.Dir(folder)); err != nil && !withParents {
-			return errors.Wrap(err, "create the data directory, or set datadir.autocreate=true")
-		}
-		if err := d.Fs.MkdirAll(folder, dirMode); err != nil {
-			return errors.Wrap(err, "cannot create the data directory")
-		}
-	}
-	return nil
 }
 
 func (s *Store) recover() error {

@@ -55,7 +55,7 @@ func (d Dir) Repair(r Resumption) error {
 
 // keepSideFile copies it to the originals. One that is sound also stays, for its secret.
 func (d Dir) keepSideFile(zxid int64) error {
-	contents, err := afero.ReadFile(d.Fs, d.sideFilePath())
+	contents, err := afero.ReadFile(d.Fs, d.StatePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -70,7 +70,7 @@ func (d Dir) keepSideFile(zxid int64) error {
 		return err
 	}
 	if _, err = d.readSideFile(); IsDamage(err) {
-		return d.Fs.Remove(d.sideFilePath())
+		return d.Fs.Remove(d.StatePath())
 	}
 	return err
 }

@@ -72,9 +72,6 @@ func (d Dir) resume(r Resumption) error {
 	return d.WriteSnapshot(r.State, r.Format)
 }
 
-// StatePath returns where paddock.state is, or would be.
-func (d Dir) StatePath() string { return d.sideFilePath() }
-
 // Reached returns the highest zxid that paddock.state or a snapshot's name shows to have been written.
 func (d Dir) Reached(files Listing) (zxid int64) {
 	if side, err := d.readSideFile(); err == nil { // whose damage is for Restore to report

@@ -33,12 +33,13 @@ func (f *sideFile) checksum() uint32 {
 	return crc32.ChecksumIEEE(append(wire.AppendInt64(nil, f.Reached), f.Secret...))
 }
 
-func (d Dir) sideFilePath() string { return filepath.Join(d.SnapshotDir, sideFileName) }
+// StatePath returns where paddock.state is, or would be.
+func (d Dir) StatePath() string { return filepath.Join(d.SnapshotDir, sideFileName) }
 
 // readSideFile returns the zero value if there is no file.
 func (d Dir) readSideFile() (sideFile, error) {
 	var f sideFile
-	text, err := afero.ReadFile(d.Fs, d.sideFilePath())
+	text, err := afero.ReadFile(d.Fs, d.StatePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
 	} else if err != nil {
@@ -47,11 +48,11 @@ func (d Dir) readSideFile() (sideFile, error) {
 	err = json.Unmarshal(text, &f)
 	if f.Version > sideFileVersion {
 		return f, fmt.Errorf("%q has format version %d, and this Paddock reads up to %d: run the newer Paddock that wrote it",
-			d.sideFilePath(), f.Version, sideFileVersion)
+			d.StatePath(), f.Version, sideFileVersion)
 	}
 	if err != nil || f.Version < 1 || len(f.Secret) != len(session.Secret{}) || f.Checksum != f.checksum() {
 		return f, &DamageError{
-			File: d.sideFilePath(), Offset: noOffset, Problem: "damaged contents",
+			File: d.StatePath(), Offset: noOffset, Problem: "damaged contents",
 			AtStake: "it holds no znodes, only the key of the session passwords and how far the logs should reach",
 			Remedy:  "delete it to start; open sessions will expire",
 		}
@@ -62,7 +63,7 @@ func (d Dir) readSideFile() (sideFile, error) {
 func (d Dir) writeSideFile(secret *session.Secret, reached int64) error {
 	f := sideFile{Version: sideFileVersion, Secret: secret[:], Reached: reached}
 	f.Checksum = f.checksum()
-	err := writeDurably(d.Fs, tempSideFileName, d.sideFilePath(), privateMode, func(w io.Writer) error {
+	err := writeDurably(d.Fs, tempSideFileName, d.StatePath(), privateMode, func(w io.Writer) error {
 		return json.NewEncoder(w).Encode(f)
 	})
 	return errors.Wrap(err, "cannot write Paddock's state")

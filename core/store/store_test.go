@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/adler32"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -208,6 +209,42 @@ func TestWrongDirectoriesAreRefused(t *testing.T) {
 	}
 }
 
+func TestFolderOfTheFilesIsNoDataDir(t *testing.T) {
+	f := newFixture(t)
+	f.write(createOf("/a"))
+	f.must(f.dir.Fs.Mkdir("/loose", dirMode))
+	f.must(afero.WriteFile(f.dir.Fs, "/loose/snapshot.5.gz", nil, fileMode))
+	for dir, says := range map[Dir]string{
+		NewDir(f.dir.Fs, "/data/version-2", ""):     `name "/data" in its place`,
+		NewDir(f.dir.Fs, "/new", "/data/version-2"): "holds log.1",
+		NewDir(f.dir.Fs, "/loose", ""):              `move the files into "/loose/version-2"`,
+	} {
+		if err := dir.Create(true); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want %q", err, says)
+		}
+		if _, err := f.dir.Fs.Stat(dir.LogDir); err == nil {
+			t.Errorf("the refusal left %s", dir.LogDir)
+		}
+	}
+
+	f.must(afero.WriteFile(f.dir.Fs, "/data/log.1", nil, fileMode))
+	f.must(f.dir.Create(true)) // a directory in use may hold anything else
+	f.must(NewDir(f.dir.Fs, "/new", "/loose").Create(true))
+}
+
+func TestLinkedLogDirIsTheDataDirFromTheFirstStart(t *testing.T) {
+	volume, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(volume, link); err != nil {
+		t.Skip("needs symbolic links: ", err)
+	}
+	for logs, same := range map[string]bool{"new": true, "other": false} {
+		dir := NewDir(afero.NewOsFs(), filepath.Join(volume, "new"), filepath.Join(link, logs))
+		if (dir.LogDir == dir.SnapshotDir) != same {
+			t.Errorf("%s: got %+v", logs, dir)
+		}
+	}
+}
+
 func TestSideFile(t *testing.T) {
 	f := newFixture(t)
 	options := f.options()
@@ -230,10 +267,10 @@ func TestSideFile(t *testing.T) {
 	f.write(createOf("/by-zookeeper"))
 	f.expectRestored()
 
-	f.edit(f.dir.sideFilePath(), func(b []byte) []byte { return bytes.Replace(b, []byte(`"version":1`), []byte(`"version":2`), 1) })
+	f.edit(f.dir.StatePath(), func(b []byte) []byte { return bytes.Replace(b, []byte(`"version":1`), []byte(`"version":2`), 1) })
 	if _, err := Open(f.options()); err == nil || !strings.Contains(err.Error(), "run the newer Paddock") {
 		t.Errorf("got %v", err)
 	}
-	f.must(f.dir.Fs.Remove(f.dir.sideFilePath()))
+	f.must(f.dir.Fs.Remove(f.dir.StatePath()))
 	f.expectRestored()
 }

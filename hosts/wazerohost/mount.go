@@ -1,7 +1,6 @@
 package wazerohost
 
 import (
-	"cmp"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -40,15 +39,10 @@ func mountDataDirs(files afero.Fs, settings *core.Settings) (*mount, error) {
 	if settings.DataDir == "" {
 		return nil, errors.New("dataDir is not set: name the directory for the server's files")
 	}
-	for _, dataDir := range []string{settings.DataDir, cmp.Or(settings.DataLogDir, settings.DataDir)} {
-		if _, err := files.Stat(dataDir); err != nil && !settings.CreateDirs {
-			return nil, errors.Wrap(err, "create the data directory, or set datadir.autocreate=true")
-		}
-		if err := files.MkdirAll(filepath.Join(dataDir, store.VersionDir), abi.DirMode); err != nil {
-			return nil, errors.Wrap(err, "cannot create the data directory")
-		}
-	}
 	dir := store.NewDir(files, settings.DataDir, settings.DataLogDir)
+	if err := dir.Create(settings.CreateDirs); err != nil {
+		return nil, err
+	}
 	m := &mount{fs: files, folders: map[string]string{}, dirs: map[string]string{}}
 	var err error
 	if settings.DataDir, err = m.add(dir.SnapshotDir); err != nil {

@@ -252,7 +252,8 @@ func TestTheRecoveryPageQuotesTheOtherReasons(t *testing.T) {
 	split.DataLogDir = t.TempDir()
 	unpack(t, "snappy", split.DataDir)
 	_, err := server.Start(server.Options{Settings: split})
-	said := strings.Join(append(refusals, fmt.Sprint(err)), "\n")
+	_, tooDeep := server.Start(server.Options{Settings: settingsFor(filepath.Join(split.DataDir, "version-2"))})
+	said := strings.Join(append(refusals, fmt.Sprint(err), fmt.Sprint(tooDeep)), "\n")
 
 	rows := regexp.MustCompile("(?m)^\\| `(.*?)` \\|").FindAllStringSubmatch(pageSection(t, "Other reasons not to start"), -1)
 	for _, row := range rows {

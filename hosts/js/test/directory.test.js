@@ -18,6 +18,12 @@ test("keeps ZooKeeper's files, with the logs apart, and the secret private", asy
   assert.equal(await (await connect(t, native)).read("/a"), "kept");
 });
 
+test("refuses a dataDir that is the folder of the files", async (t) => {
+  const dataDir = tempDir();
+  await (await start(t, { dataDir })).close();
+  await assert.rejects(start(t, { dataDir: join(dataDir, "version-2") }), /looks only in a version-2 folder/);
+});
+
 test("lists a directory of many files", async (t) => {
   const [dataDir, strays] = [tempDir(), []];
   fs.mkdirSync(join(dataDir, "version-2"));
