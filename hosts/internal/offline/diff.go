@@ -11,6 +11,7 @@ import (
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/zpath"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 type diffFlags struct {
@@ -49,6 +50,9 @@ whose data, ACL or Stat changed.
 func (f *diffFlags) states(out *output, dirs []string) (before, after *state.State, err error) {
 	if len(dirs) == 1 && f.from.text == "" {
 		return nil, nil, errors.New("there is nothing to compare with: add --from MOMENT, or name a second directory")
+	}
+	if len(dirs) == 1 && f.otherLogDir != "" {
+		return nil, nil, errors.New("--other-log-dir is for a second directory: name one, or use --log-dir")
 	}
 	_, view, err := f.open(out, dirs[0])
 	if err != nil {
@@ -113,8 +117,8 @@ func differenceText(d *inspect.Difference) string {
 	describe("czxid", "created again: czxid", fmt.Sprintf("%#x", a.Stat.Czxid), fmt.Sprintf("%#x", b.Stat.Czxid))
 	describe("data", "data", dataText(a.Data), dataText(b.Data))
 	describe("version", "version", a.Stat.Version, b.Stat.Version)
-	describe("acl", "acl", aclText(a.ACL), aclText(b.ACL))
-	describe("ephemeralOwner", "owner", sessionText(a.Stat.EphemeralOwner), sessionText(b.Stat.EphemeralOwner))
+	describe("acl", "acl", show.ACL(a.ACL), show.ACL(b.ACL))
+	describe("ephemeralOwner", "owner", show.Session(a.Stat.EphemeralOwner), show.Session(b.Stat.EphemeralOwner))
 	describe("numChildren", "children", a.Stat.NumChildren, b.Stat.NumChildren)
 	if len(parts) == 0 {
 		parts = d.Fields

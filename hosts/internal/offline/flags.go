@@ -15,7 +15,7 @@ type momentFlag struct {
 	inspect.Moment
 	text   string
 	isTime bool
-	ms     int64
+	value  int64 // the zxid, or the time in milliseconds
 }
 
 func (f *momentFlag) String() string { return f.text }
@@ -26,12 +26,17 @@ func (f *momentFlag) Set(text string) (err error) {
 	return err
 }
 
+// isAfter is false unless both are set, and in the same terms.
+func (f *momentFlag) isAfter(other *momentFlag) bool {
+	return f.text != "" && other.text != "" && f.isTime == other.isTime && f.value > other.value
+}
+
 func parseMoment(text string, now time.Time) (momentFlag, error) {
 	atTime := func(t time.Time) (momentFlag, error) {
 		return momentFlag{inspect.AtTime(t.UnixMilli()), text, true, t.UnixMilli()}, nil
 	}
 	if zxid, err := parseID(text); err == nil && zxid >= 0 {
-		return momentFlag{Moment: inspect.AtZxid(zxid), text: text}, nil
+		return momentFlag{Moment: inspect.AtZxid(zxid), text: text, value: zxid}, nil
 	}
 	if age, isAge := strings.CutSuffix(text, " ago"); isAge {
 		duration, err := time.ParseDuration(age)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -40,11 +41,11 @@ func FuzzMoment(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := parseMoment(text, noon)
-		if year := time.UnixMilli(m.ms).UTC().Year(); err != nil || !m.isTime || year < 0 || year > 9999 {
+		if year := time.UnixMilli(m.value).UTC().Year(); err != nil || !m.isTime || year < 0 || year > 9999 {
 			return
 		}
-		if again, err := parseMoment(timeText(m.ms), noon); err != nil || again.Moment != m.Moment {
-			t.Errorf("%q prints as %q, which is %+v (%v)", text, timeText(m.ms), again, err)
+		if again, err := parseMoment(show.Time(m.value), noon); err != nil || again.Moment != m.Moment {
+			t.Errorf("%q prints as %q, which is %+v (%v)", text, show.Time(m.value), again, err)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 type logFlags struct {
@@ -50,6 +51,9 @@ func listLog(out *output, flags *logFlags, path string) error {
 	if flags.filter.Exact && flags.filter.Path == "" {
 		return errors.New("--exact needs --path")
 	}
+	if flags.from.isAfter(&flags.to) {
+		return errors.New("the range ends before it begins: swap --from and --to")
+	}
 	_, view, err := flags.open(out, path)
 	if err != nil {
 		return err
@@ -81,9 +85,9 @@ func listLog(out *output, flags *logFlags, path string) error {
 func printEntry(out *output, indent string, e *inspect.Entry) {
 	who := "server"
 	if e.Session != 0 {
-		who = sessionText(e.Session)
+		who = show.Session(e.Session)
 	}
-	when := timeText(e.Time)
+	when := show.Time(e.Time)
 	if e.Type == inspect.MarkerType {
 		when = stampText(e.Time)
 	}
@@ -131,7 +135,7 @@ func changeText(c *inspect.Change) string {
 	case strings.HasPrefix(c.Type, "create"):
 		text += traitsText(c.Lifetime, 0, c.ACL)
 	case c.Type == "setACL":
-		text += "  acl=" + aclText(c.ACL)
+		text += "  acl=" + show.ACL(c.ACL)
 	case c.Version != nil:
 		text += fmt.Sprintf("  version=%d", *c.Version)
 	}

@@ -14,11 +14,12 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 const noonMs = 1_772_366_400_000
 
-func minute(n int64) string { return timeText(noonMs + n*60_000) }
+func minute(n int64) string { return show.Time(noonMs + n*60_000) }
 
 // memberDir writes three epochs, each in its own log: a marker, and writes at minutes 10e and 10e+2. The last is not committed.
 func memberDir(t *testing.T) (dataDir string, dir store.Dir) {

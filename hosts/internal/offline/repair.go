@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 // lostShown is how many of the lost transactions a plan lists.
@@ -246,7 +247,7 @@ func (r *repairer) printLoss(view *inspect.View) error {
 		return nil
 	}
 	out.line("\nLost, but readable: %s (%s), from %s to %s:",
-		count(loss.Transactions, "transaction"), count(loss.Writes, "write"), stampText(loss.FirstTime), stampText(loss.LastTime))
+		show.Count(loss.Transactions, "transaction"), show.Count(loss.Writes, "write"), stampText(loss.FirstTime), stampText(loss.LastTime))
 	shown := 0
 	err := view.History(inspect.Filter{From: inspect.AtZxid(kept + 1)}, func(e *inspect.Entry) error {
 		if shown++; shown > lostShown {

@@ -20,6 +20,7 @@ import (
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 
@@ -92,15 +93,15 @@ func TestLogSaysWhoDeletedANode(t *testing.T) {
 		must(t, err)
 		must(t, bob.Delete("/plain", -1))
 		must(t, bob.Delete("/plain-not", -1))
-		owner := sessionText(alice.SessionID())
+		owner := show.Session(alice.SessionID())
 		running.ExpireSession(alice.SessionID())
 		now.Store(61_000)
 		running.Tick()
 		running.AwaitCommits()
 
 		for path, want := range map[string]string{
-			"/plain": "1970-01-01T00:00:00.000Z  " + sessionText(bob.SessionID()) + "  delete /plain",
-			"/multi": sessionText(bob.SessionID()) + "  multi: delete /multi",
+			"/plain": "1970-01-01T00:00:00.000Z  " + show.Session(bob.SessionID()) + "  delete /plain",
+			"/multi": show.Session(bob.SessionID()) + "  multi: delete /multi",
 			"/lock":  owner + "  closeSession: delete /lock",
 			"/box":   "1970-01-01T00:01:01.000Z  server  deleteContainer /box",
 		} {

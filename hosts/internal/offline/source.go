@@ -18,6 +18,7 @@ import (
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 // commonFlags are those of every command.
@@ -68,7 +69,7 @@ func (f *commonFlags) locate(path string) (source, error) {
 	s := source{dir: store.Dir{Fs: fs}, settings: cfg.Engine, argument: shellWord(path)}
 	s.dir.SnapshotDir = folderOf(fs, cfg.Engine.DataDir)
 	s.dir.LogDir = folderOf(fs, cmp.Or(f.logDir, cfg.Engine.DataLogDir, cfg.Engine.DataDir))
-	if sameFolder(s.dir.SnapshotDir, s.dir.LogDir) {
+	if store.SameFolder(fs, s.dir.SnapshotDir, s.dir.LogDir) {
 		s.dir.LogDir = s.dir.SnapshotDir
 	}
 	if f.logDir != "" {
@@ -93,12 +94,6 @@ func folderOf(fs afero.Fs, path string) string {
 		return filepath.Clean(path)
 	}
 	return inner
-}
-
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (s *source) format() snapshot.Format {
@@ -147,7 +142,7 @@ func (f *commonFlags) open(out *output, path string) (source, *inspect.View, err
 func stateAt(out *output, view *inspect.View, at *momentFlag) (*state.State, error) {
 	s, err := view.StateAt(at.Moment)
 	if err == nil && at.isTime {
-		out.note("at %s the last transaction was zxid %#x", timeText(at.ms), s.LastZxid)
+		out.note("at %s the last transaction was zxid %#x", show.Time(at.value), s.LastZxid)
 	}
 	return s, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 // previewBytes is how much of a node's data a line of text shows.
@@ -18,18 +19,13 @@ const previewBytes = 60
 
 func printable(text string) string { return monitor.Printable(text) }
 
-// timeText is in UTC, and in a form that a MOMENT accepts.
-func timeText(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z") }
-
 // stampText is for a transaction's time, which a marker may lack.
 func stampText(ms int64) string {
 	if ms == 0 {
 		return "-"
 	}
-	return timeText(ms)
+	return show.Time(ms)
 }
-
-func sessionText(id int64) string { return fmt.Sprintf("%#x", uint64(id)) }
 
 func sizeText(bytes int64) string {
 	if bytes < 1024 {
@@ -42,15 +38,8 @@ func sizeText(bytes int64) string {
 	return fmt.Sprintf("%.1f %ciB", size, "KMGTPE"[unit])
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
 func summaryText(s inspect.Summary) string {
-	return fmt.Sprintf("zxid %#x, with %s and %s", s.Zxid, count(s.Nodes, "node"), count(s.Sessions, "session"))
+	return fmt.Sprintf("zxid %#x, with %s and %s", s.Zxid, show.Count(s.Nodes, "node"), show.Count(s.Sessions, "session"))
 }
 
 // dataText quotes the start of text, and only measures anything else.
@@ -71,35 +60,18 @@ func dataText(data []byte) string {
 	return strconv.QuoteToGraphic(string(start))
 }
 
-// aclText writes entries as zkCli's setAcl takes them, but without password hashes.
-func aclText(list []inspect.ACL) string {
-	entries := make([]string, len(list))
-	for i, entry := range list {
-		if user, _, hasHash := strings.Cut(entry.ID, ":"); hasHash && entry.Scheme == "digest" {
-			entry.ID = user + ":x"
-		}
-		entries[i] = entry.Scheme + ":" + entry.ID + ":"
-		for j, perm := range []wire.Perm{wire.PermCreate, wire.PermDelete, wire.PermRead, wire.PermWrite, wire.PermAdmin} {
-			if entry.Perms&perm != 0 {
-				entries[i] += "cdrwa"[j : j+1]
-			}
-		}
-	}
-	return printable(strings.Join(entries, ","))
-}
-
 // traitsText lists what sets a node apart from a persistent one that is open to all.
 func traitsText(lifetime inspect.Lifetime, owner int64, list []inspect.ACL) (text string) {
 	switch {
 	case lifetime.TTLMs != 0:
 		text = "  ttl=" + (time.Duration(lifetime.TTLMs) * time.Millisecond).String()
 	case owner != 0:
-		text = "  ephemeral=" + sessionText(owner)
+		text = "  ephemeral=" + show.Session(owner)
 	case lifetime.Kind != "":
 		text = "  " + lifetime.Kind
 	}
 	if len(list) != 1 || list[0] != (inspect.ACL{Scheme: "world", ID: "anyone", Perms: wire.PermAll}) {
-		text += "  acl=" + aclText(list)
+		text += "  acl=" + show.ACL(list)
 	}
 	return text
 }

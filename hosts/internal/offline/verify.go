@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
 func newVerifyCommand() *cobra.Command {
@@ -79,12 +80,12 @@ func printFiles(out *output, files []inspect.FileReport) {
 }
 
 func contentsText(f *inspect.FileReport) string {
-	text := count(f.Nodes, "node") + ", " + count(f.Sessions, "session")
+	text := show.Count(f.Nodes, "node") + ", " + show.Count(f.Sessions, "session")
 	if f.Kind == "log" {
-		text = count(f.Transactions, "transaction")
+		text = show.Count(f.Transactions, "transaction")
 	}
 	if f.FirstTime != 0 {
-		text += " from " + timeText(f.FirstTime)
+		text += " from " + show.Time(f.FirstTime)
 	}
 	if f.Problem != "" {
 		text += "; " + f.Problem
