@@ -3,6 +3,7 @@ package security
 import (
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
+	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
@@ -71,6 +73,32 @@ func TestHangingUpDoesNotEscapeTheAudit(t *testing.T) {
 			return slices.Contains(s.audited(c), "S AL operation=create znode=/a znode_type=container result=success")
 		})
 	})
+}
+
+// proposals is an ensemble that commits nothing by itself.
+type proposals struct {
+	core.Ensemble
+	payloads [][]byte
+}
+
+func (p *proposals) Propose(payload []byte) { p.payloads = append(p.payloads, slices.Clone(payload)) }
+
+func TestAWriteOfUnknownOutcomeIsAuditedOnce(t *testing.T) {
+	s, ensemble, now := newSite(t), new(proposals), core.Time{WallMs: 1}
+	s.Settings.Security.Audit = true
+	engine, err := core.Open(core.Options{Settings: s.Settings, Fs: s.Fs, Logger: s.Logger, Member: &core.MemberOptions{ServerID: 1, Ensemble: ensemble}})
+	must(t, err)
+	engine.SetRole(core.Leader, 1, now)
+	engine.Connect(1, netip.MustParseAddrPort("127.0.0.1:1"), now)
+	engine.Receive(1, proto.AppendHandshake(nil, client.NewSession()), now)
+	engine.Apply(ensemble.payloads[0], now)
+	engine.FinishApplying()
+	engine.Receive(1, new(proto.Stream).Append(nil, proto.Request{Op: wire.OpDelete, Path: "/a"}), now)
+	engine.SetRole(core.Absent, 2, now)
+	must(t, engine.Close(now))
+	if log := s.logged(); strings.Count(log, "msg=audit") != 1 || !strings.Contains(log, "operation=delete znode=/a result=invoked") {
+		t.Error(log)
+	}
 }
 
 func TestAnAuditThatWouldNotBeShownStopsTheStart(t *testing.T) {
