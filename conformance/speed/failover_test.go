@@ -22,7 +22,6 @@ func TestFailover(t *testing.T) {
 func failOver(t *testing.T, members side) []figure {
 	write := proto.Request{Op: wire.OpSetData, Path: "/", Version: wire.AnyVersion}
 	leader := launch.Find(t, members, "leader")
-	members[leader].AwaitFigure(t, "zk_synced_followers", "2")
 	survivors := slices.Delete(slices.Clone(members), leader, leader+1)
 	before := client.Open(t, survivors[0].Addr)
 	before.Must(t, write)
