@@ -143,7 +143,7 @@ func rootsFromPEM(content []byte) ([]*x509.Certificate, error) {
 	return parseAll(found)
 }
 
-// rootsFromJKS trusts what Java does: the trusted entries, and each private key's own certificate.
+// rootsFromJKS trusts what ZooKeeper does: the trusted entries, and not a private key's own certificate.
 func rootsFromJKS(content []byte, password string) ([]*x509.Certificate, error) {
 	store, err := openJKS(content, password)
 	if err != nil {
@@ -153,8 +153,6 @@ func rootsFromJKS(content []byte, password string) ([]*x509.Certificate, error) 
 	for _, alias := range store.Aliases() {
 		if entry, err := store.GetTrustedCertificateEntry(alias); err == nil {
 			found = append(found, entry.Certificate)
-		} else if chain, _ := store.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 {
-			found = append(found, chain[0])
 		}
 	}
 	return parseAll(found)

@@ -39,7 +39,7 @@ func TestEveryFormat(t *testing.T) {
 		trusted     bool
 	}{
 		{"keys.pem", "trust.pem", true}, {"keys.p12", "trust.p12", true}, {"keys.jks", "trust.jks", true},
-		{"keys.jks", "keys.jks", true}, {"self.jks", "self-trust.jks", true},
+		{"self.jks", "self-trust.jks", true},
 		{"self.jks", "trust.jks", false}, {"keys.pem", "self-trust.jks", false},
 	} {
 		source, err := open(test.keys, test.trust, password)
@@ -60,6 +60,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"trust.pem", "trust.pem", password, "must hold a private key"},
 		{"trust.jks", "trust.pem", password, "0 private keys"},
 		{"keys.p12", "keys.p12", password, "keytool -importcert"},
+		{"keys.jks", "keys.jks", password, "it has no certificate"},
 		{"make.sh", "trust.pem", password, "must be PEM, JKS, or PKCS#12"},
 		{"absent", "trust.pem", password, "cannot read the key store"},
 	} {
