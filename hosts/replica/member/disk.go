@@ -93,7 +93,7 @@ func (m *Member) persist(request *pb.Message) {
 			unsaved = false
 		}
 		payload := m.log.payloadOf(entry)
-		if got, want := txn.PeekHeader(payload).Zxid, m.log.zxidAt(entry.GetIndex()); got != want || len(payload) < txn.HeaderSize {
+		if got, want := txn.PeekZxid(payload), m.log.zxidAt(entry.GetIndex()); got != want {
 			m.engine.Fail(fmt.Errorf("internal error, please report it: the leader gave zxid %#x where %#x belongs", got, want))
 			return
 		}

@@ -90,13 +90,28 @@ func (h *history) entryFor(index uint64, payload []byte) *pb.Entry {
 }
 
 func (h *history) payloadOf(entry *pb.Entry) []byte {
-	if entry.GetType() == pb.EntryConfChangeV2 {
-		var change pb.ConfChangeV2
-		_ = proto.Unmarshal(entry.Data, &change) // Raft did so on the leader; an empty payload fails to apply
-		return change.Context
-	}
-	if len(entry.Data) == 0 {
+	if isEmpty(entry) {
 		return core.Marker(h.zxidAt(entry.GetIndex()), 0, 0).Append(nil) // no time: all members must make the same bytes
 	}
-	return entry.Data
+	return unwrap(entry)
+}
+
+func isEmpty(entry *pb.Entry) bool { return entry.GetType() == pb.EntryNormal && len(entry.Data) == 0 }
+
+// unwrap returns nil for an entry that fillEntry cannot have made.
+func unwrap(entry *pb.Entry) []byte {
+	if entry.GetType() == pb.EntryNormal {
+		return entry.Data
+	}
+	var change pb.ConfChangeV2
+	if entry.GetType() != pb.EntryConfChangeV2 || proto.Unmarshal(entry.Data, &change) != nil {
+		return nil
+	}
+	return change.Context
+}
+
+// holdsTxn reports whether an entry would read back from the log as it is.
+func holdsTxn(entry *pb.Entry, t *txn.Txn) bool {
+	return isEmpty(entry) ||
+		(t.Decode(unwrap(entry)) == nil && !t.StartsBatch && changesMembership(t.Header) == (entry.GetType() == pb.EntryConfChangeV2))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
@@ -48,7 +49,10 @@ type Member struct {
 	startedMs int64 // of the first Tick, or -1
 	leaving   bool
 	stirred   bool // Raft may have something to do
-	buffer    []byte
+
+	// Scratch.
+	buffer []byte
+	txn    txn.Txn
 }
 
 type incarnation struct {

@@ -2,6 +2,7 @@ package member
 
 import (
 	"encoding/json"
+	"errors"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/snapshot"
+	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
@@ -172,11 +175,21 @@ func raftBody(kind pb.MessageType, term, index, logTerm, commit uint64, entries 
 	return body
 }
 
-// followerRig has member 1 follow member 2 in term 1, with one entry committed. It returns the leader's status too.
-func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
+// orientedRig has data, or it could rightly give up its directory.
+func orientedRig(t testing.TB, fs afero.Fs) *rig {
+	dir, base := store.NewDir(fs, "/data", ""), state.New()
+	base.LastZxid = 5
+	if err := errors.Join(fs.MkdirAll(dir.SnapshotDir, 0o755), dir.WriteSnapshot(base, snapshot.Format{})); err != nil {
+		t.Fatal(err)
+	}
 	r := openRig(t, fs, threeServers)
 	r.hearFrom(2, status{}, kindStatus, nil)
-	r.hearFrom(3, status{}, kindStatus, nil)
+	return r
+}
+
+// followerRig has member 1 follow member 2 in term 1, with one entry committed. It returns the leader's status too.
+func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
+	r := orientedRig(t, fs)
 	leader := r.status()
 	leader.term, leader.lead, leader.flags = 1, raftID(2), leader.flags|flagServing
 	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 0, 0, 1, &pb.Entry{Term: new(uint64(1)), Index: new(uint64(1))}))
@@ -188,9 +201,7 @@ func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
 
 // leaderRig has member 1 lead in term 1. It returns member 2's status too.
 func leaderRig(t testing.TB, fs afero.Fs) (*rig, status) {
-	r := openRig(t, fs, threeServers)
-	r.hearFrom(2, status{}, kindStatus, nil)
-	r.hearFrom(3, status{}, kindStatus, nil)
+	r := orientedRig(t, fs)
 	r.pass(pollMs)
 	follower := r.status()
 	follower.term, follower.lead = 1, raftID(1)
@@ -240,7 +251,7 @@ func FuzzDeliver(f *testing.F) {
 		}
 		r.Deliver(2, message, r.now)
 		r.pass(10 * pollMs)
-		if restarted := openRig(t, fs.Kill(), threeServers); restarted.log.applied < 1 && restarted.node != nil {
+		if restarted := openRig(t, fs.Kill(), threeServers); restarted.log.applied < 1 {
 			t.Errorf("a committed entry is lost: %+v", restarted.record)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
@@ -101,11 +102,11 @@ var peerMessageTypes = []pb.MessageType{
 	pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp,
 }
 
-// isWellFormed checks what Raft takes on trust, and panics over.
-func isWellFormed(message *pb.Message) bool {
+// isWellFormed checks what Raft and the log take on trust.
+func isWellFormed(message *pb.Message, scratch *txn.Txn) bool {
 	term := message.GetLogTerm()
 	for i, entry := range message.Entries {
-		if entry.GetIndex() != message.GetIndex()+uint64(i)+1 || entry.GetTerm() < max(term, 1) || entry.GetType() == pb.EntryConfChange {
+		if entry.GetIndex() != message.GetIndex()+uint64(i)+1 || entry.GetTerm() < max(term, 1) || !holdsTxn(entry, scratch) {
 			return false
 		}
 		term = entry.GetTerm()
@@ -118,7 +119,7 @@ func isWellFormed(message *pb.Message) bool {
 // from the same state, and every member to remember what it has acknowledged.
 func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 	message := &pb.Message{}
-	if proto.Unmarshal(body, message) != nil || message.GetFrom() != raftID(from) || message.GetTo() != raftID(m.config.ID) || !isWellFormed(message) {
+	if proto.Unmarshal(body, message) != nil || message.GetFrom() != raftID(from) || message.GetTo() != raftID(m.config.ID) || !isWellFormed(message, &m.txn) {
 		return
 	}
 	kind, related := message.GetType(), sender.lineage == m.record.Lineage
