@@ -84,6 +84,22 @@ func TestEveryEnsembleKeyTakesEffect(t *testing.T) {
 	wantWarning(t, mustLoadMember(t, member+"ssl.quorum.keyStore.location=/k", nil), "no effect without sslQuorum=true")
 }
 
+func TestMyidFitsInASessionID(t *testing.T) {
+	const noTTL = "extendedTypesEnabled=false\n"
+	as := func(id, more string) (Config, error) {
+		return loadMember(t, member+"server."+id+"=zk4:2888:3888;2181\n"+more, files{"/d/myid": id})
+	}
+	for id, more := range map[string]string{"254": "", "255": noTTL} {
+		if _, err := as(id, more); err != nil {
+			t.Errorf("myid %s with %q: %v", id, more, err)
+		}
+	}
+	_, err := as("255", "")
+	wantError(t, err, "myid", "extendedTypesEnabled=false")
+	_, err = as("256", noTTL)
+	wantError(t, err, "myid", "up to 254")
+}
+
 func TestMyidAsPeopleSaveIt(t *testing.T) {
 	for _, content := range []string{"2", "2\r\n", " 02 \n\n", "\uFEFF2", "\xff\xfe2\x00\r\x00\n\x00"} {
 		if id := mustLoadMember(t, member, files{"/d/myid": content}).Ensemble.ID; id != 2 {
