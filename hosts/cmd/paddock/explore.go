@@ -57,7 +57,7 @@ func (f *exploreFlags) run(command *cobra.Command, args []string) error {
 	}
 	var dir *store.Dir
 	if len(args) > 0 {
-		found, err := offline.Locate(args[0], f.logDir)
+		found, err := offline.Locate(args[0], f.logDir, command.ErrOrStderr())
 		if err != nil {
 			return err
 		}

@@ -126,7 +126,7 @@ func TestRepairOfAMemberNeedsLastCopy(t *testing.T) {
 		wantAll(t, both(t, exitRefused, "verify", dataDir), name, "damaged", "REFUSED")
 		before := fingerprint(t, dataDir)
 		wantAll(t, both(t, exitRefused, "repair", dataDir), plan, "refill", "--last-copy --apply")
-		wantAll(t, both(t, exitRefused, "repair", dataDir, "--apply"), "refill", "--last-copy --apply")
+		wantAll(t, both(t, exitRefused, "repair", dataDir, "--apply"), "\nTo lose nothing", "refill", "--last-copy --apply")
 		wantAll(t, both(t, exitRefused, "repair", dataDir, "--last-copy"), "--last-copy --apply")
 		if fingerprint(t, dataDir) != before {
 			t.Errorf("with %s damaged, the directory was changed", name)

@@ -56,17 +56,29 @@ func runner(work func(out *output, args []string) error) func(*cobra.Command, []
 		if err == nil {
 			return nil
 		}
-		exit := &exitError{code: ExitCode(err)}
-		if store.IsDamage(err) || errors.As(err, new(*store.MomentError)) {
-			exit.code = exitRefused
-		}
-		lines := strings.Split(err.Error(), "\n")
-		for i, line := range lines {
-			lines[i] = monitor.Printable(line)
-		}
-		exit.text = strings.Join(lines, "\n")
-		return exit
+		return newExitError(err)
 	}
+}
+
+// A linesError is written on several lines. In any other error a line end is the user's text.
+type linesError struct{ error }
+
+func (e linesError) Unwrap() error { return e.error }
+
+func newExitError(err error) *exitError {
+	exit := &exitError{code: ExitCode(err)}
+	if store.IsDamage(err) || errors.As(err, new(*store.MomentError)) {
+		exit.code = exitRefused
+	}
+	lines := []string{err.Error()}
+	if errors.As(err, new(linesError)) {
+		lines = strings.Split(err.Error(), "\n")
+	}
+	for i, line := range lines {
+		lines[i] = monitor.Printable(line)
+	}
+	exit.text = strings.Join(lines, "\n")
+	return exit
 }
 
 // directories accepts from one to most of them as arguments.

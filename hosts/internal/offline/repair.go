@@ -72,7 +72,7 @@ type repairer struct {
 }
 
 func repair(out *output, flags *repairFlags, path string) error {
-	from, err := flags.locate(path)
+	from, err := flags.locate(out, path)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (r *repairer) refuseMember() error {
 		"If every member is damaged, or the server is now standalone, repair the one directory that keeps most:\n  " +
 		r.commandLine() + " --last-copy --apply"
 	if r.apply {
-		return &exitError{exitRefused, "nothing has been changed. " + advice}
+		return linesError{&exitError{exitRefused, "nothing has been changed. " + advice}}
 	}
 	r.text.line("\nNothing has been changed. %s", advice)
 	return nil

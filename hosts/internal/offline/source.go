@@ -44,7 +44,7 @@ type source struct {
 }
 
 // locate finds the files that a DIR argument means.
-func (f *commonFlags) locate(path string) (source, error) {
+func (f *commonFlags) locate(out *output, path string) (source, error) {
 	fs := disk.New()
 	info, err := fs.Stat(path)
 	if err != nil {
@@ -63,7 +63,10 @@ func (f *commonFlags) locate(path string) (source, error) {
 		if options.File != "" {
 			err = fmt.Errorf("%w\nin place of a zoo.cfg you can name its dataDir, and its dataLogDir with --log-dir", err)
 		}
-		return source{}, err
+		return source{}, linesError{err}
+	}
+	for _, warning := range cfg.Warnings {
+		out.note("%s", warning)
 	}
 
 	s := source{dir: store.Dir{Fs: fs}, settings: cfg.Engine, argument: shellWord(path)}
@@ -130,7 +133,7 @@ func (s *source) open(out *output) (*inspect.View, error) {
 }
 
 func (f *commonFlags) open(out *output, path string) (source, *inspect.View, error) {
-	s, err := f.locate(path)
+	s, err := f.locate(out, path)
 	if err != nil {
 		return s, nil, err
 	}
