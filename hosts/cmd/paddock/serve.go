@@ -106,8 +106,9 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	web.Attach(running)
 	go flags.watchDisks(ctx, &cfg, logger)
 	if report := running.Report(0); report != nil {
+		nodes := report.NodeCount - 1 // which has the root twice, as ZooKeeper's has
 		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", options.Settings.DataDir,
-			"zxid", fmt.Sprintf("%#x", report.Zxid), "nodes", report.NodeCount, "sessions", report.SessionCount)
+			"zxid", fmt.Sprintf("%#x", report.Zxid), "nodes", nodes, "sessions", report.SessionCount)
 	}
 	notifySystemd(logger, "READY=1") // a member does not wait for a quorum, which may need the next unit to start
 	select {

@@ -51,7 +51,7 @@ func paddock(t *testing.T, dir string, args ...string) *exec.Cmd {
 // A serving is a process that has logged that it is ready, with the fields of that line.
 type serving struct {
 	Msg, Address, DataDir string
-	Sessions              int
+	Nodes, Sessions       int
 
 	command *exec.Cmd
 	log     *bufio.Reader
@@ -86,6 +86,11 @@ func wantRefusal(t *testing.T, command *exec.Cmd, want string) {
 	}
 }
 
+func TestLineEndInAPathDoesNotSplitAnError(t *testing.T) {
+	wantRefusal(t, paddock(t, t.TempDir(), "verify", "no\nsuch"), `no\nsuch`)
+	wantRefusal(t, paddock(t, t.TempDir(), "dump", ".", "--log-dir", "no\nsuch"), `no\nsuch`)
+}
+
 func TestServeKeepsWritesHoweverItIsStopped(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
@@ -103,6 +108,9 @@ func TestServeKeepsWritesHoweverItIsStopped(t *testing.T) {
 			s = startServe(t, dir)
 			if data, _, err := s.connect(t).Get("/a"); string(data) != "kept" || s.Sessions != 1 {
 				t.Errorf("a restart gave %q, %v and %d sessions", data, err, s.Sessions)
+			}
+			if s.Nodes != 5 {
+				t.Errorf("it counts %d nodes, want the root, /a and the three of /zookeeper", s.Nodes)
 			}
 			if _, err := os.Stat(filepath.Join(dir, "paddock-data/version-2/log.1")); err != nil || !filepath.IsAbs(s.DataDir) {
 				t.Errorf("it names the directory %q: %v", s.DataDir, err)
