@@ -84,7 +84,7 @@ test("says what is wrong with its options", async () => {
     [{ settings: { dataDir: "x" } }, /cannot be among the settings/],
     [{ settings: { clientPort: 1 } }, /cannot be among the settings/],
     [{ dataDir: join(tempDir(), "absent"), settings: { "datadir.autocreate": false } }, /datadir.autocreate=true/],
-    [{ settings: { tickTim: 1 } }, /unknown field "tickTim"/],
+    [{ settings: { tickTim: 1 } }, /unknown field "tickTim".*check their names/],
     [{ settings: { tickTime: 0 } }, /tickTime is 0/],
     [{ tree: { "a/b": "" } }, /cannot seed "a\/b": a path starts with a slash/],
     [{ tree: { "/a": 1 } }, /must be a string/],

@@ -214,7 +214,7 @@ func (r *Reactor) open(entropy, text []byte) error {
 	given, decoder := abi.OpenOptions{Settings: core.DefaultSettings()}, json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&given); err != nil {
-		return fmt.Errorf("cannot read the settings: %w", err)
+		return fmt.Errorf("cannot read the settings (%w): check their names and types against docs/abi.md, under Settings", err)
 	}
 	options := core.Options{
 		Settings: given.Settings, Fs: r.hostFiles,

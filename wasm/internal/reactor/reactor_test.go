@@ -53,18 +53,18 @@ func play(commands abi.Batch) map[abi.Kind][][]byte {
 
 func TestMisuseIsRefused(t *testing.T) {
 	for want, commands := range map[string]abi.Batch{
-		"send Open first":         batch(connect),
-		"an engine is open":       batch(open, open),
-		"send Close first":        batch(open, []any{abi.PutFile, "/x", ""}),
-		"no command 99":           batch([]any{abi.Kind(99)}),
-		"malformed":               batch(open, []any{abi.Receive, int32(1)}),
-		"is malformed":            batch(open)[:9],
-		"a command is malformed":  batch(open, []any{abi.Begin, int32(2)}),
-		"must be address:port":    batch(open, []any{abi.Connect, int32(1), "localhost"}),
-		"the entropy is 1 bytes":  batch([]any{abi.Open, "x", "{}"}),
-		`unknown field "skipAcl_`: batch([]any{abi.Open, entropy, `{"settings": {"skipAcl_": true}}`}),
-		"out of order":            batch(open, connect, greet, begin, finish),
-		"before Close":            batch(open, connect, greet, begin, run, []any{abi.Close}),
+		"send Open first":        batch(connect),
+		"an engine is open":      batch(open, open),
+		"send Close first":       batch(open, []any{abi.PutFile, "/x", ""}),
+		"no command 99":          batch([]any{abi.Kind(99)}),
+		"malformed":              batch(open, []any{abi.Receive, int32(1)}),
+		"is malformed":           batch(open)[:9],
+		"a command is malformed": batch(open, []any{abi.Begin, int32(2)}),
+		"must be address:port":   batch(open, []any{abi.Connect, int32(1), "localhost"}),
+		"the entropy is 1 bytes": batch([]any{abi.Open, "x", "{}"}),
+		`"skipAcl_"): check the`: batch([]any{abi.Open, entropy, `{"settings": {"skipAcl_": true}}`}),
+		"out of order":           batch(open, connect, greet, begin, finish),
+		"before Close":           batch(open, connect, greet, begin, run, []any{abi.Close}),
 	} {
 		outputs := play(commands)
 		if refusals := outputs[abi.Refusal]; len(refusals) != 1 || !strings.Contains(string(refusals[0]), want) {
