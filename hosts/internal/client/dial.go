@@ -92,6 +92,9 @@ func (o Options) connect(ctx context.Context, server string) (net.Conn, error) {
 		return dialer.DialContext(ctx, "tcp", server)
 	}
 	conn, err := (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, "tcp", server)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the server hung up on TLS: name its secure port, or leave out the --tls flags")
+	}
 	return conn, errors.Wrap(err, "with TLS")
 }
 

@@ -164,6 +164,16 @@ func TestStatusShowsRolesAndWhoIsDown(t *testing.T) {
 	wantMatch(t, paddock(t, 1, "", "get", "/a", "-s", followers[0].Addr()), "^/a: cannot connect")
 }
 
+func TestTLSToAPlainPortSaysSo(t *testing.T) {
+	t.Parallel()
+	settings := core.DefaultSettings()
+	settings.DataDir = "/data"
+	running, err := server.Start(server.Options{Settings: settings, Fs: mem.New()})
+	must(t, err)
+	defer running.Close()
+	wantMatch(t, paddock(t, 1, "", "ls", "--tls", "-s", running.Addr()), "name its secure port")
+}
+
 func TestTLSChecksTheServerAndPresentsACertificate(t *testing.T) {
 	t.Parallel()
 	issuer := httptest.NewUnstartedServer(nil) // only for its certificate, which names 127.0.0.1
