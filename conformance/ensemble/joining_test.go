@@ -285,3 +285,20 @@ func TestLeaderIsRemovedAndComesBackToObserveAndToVote(t *testing.T) {
 		w.conclude()
 	})
 }
+
+func TestMemberRestoredFromABackupIsRefilled(t *testing.T) {
+	tell(t, 2, func(w *world) {
+		w.found(3)
+		leader := w.leader()
+		victim := w.others(leader)[0]
+		backup := victim.disk.fs.Clone()
+		path := victim.fill(3)
+		victim.kill()
+		victim.disk.fs, leader.disk.slowness = backup, silence/2 // so that its snapshot takes a while
+		clear(w.tally)
+		victim.start()
+		w.await("a snapshot", func() bool { return w.tally[installed] > 0 })
+		w.heal()
+		w.expectEverywhere(path)
+	})
+}

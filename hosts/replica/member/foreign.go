@@ -14,7 +14,7 @@ import (
 // Two ensembles never mix. But members that were started ahead of those with the data, as
 // when a standalone server grows, may have founded one. They give it up while it holds no nodes.
 
-var emptyTreeDigest = state.New().Tree.Digest()
+var emptyTree = state.New().Tree
 
 // refuses reports whether following other would replace a member's data with another ensemble's.
 func (s *status) refuses(other *status) bool {
@@ -32,7 +32,9 @@ func (m *Member) holdsNodes() bool {
 		op := txn.PeekHeader(m.log.payloadOf(entry)).Type
 		return op != wire.OpError && op != wire.OpCreateSession && op != wire.OpCloseSession
 	}
-	return m.record.Base.Zxid > 0 || m.engine.Store().State().Tree.Digest() != emptyTreeDigest || slices.ContainsFunc(m.log.unapplied, writesNodes)
+	tree := m.engine.Store().State().Tree // whose digest leaves out /zookeeper
+	return m.record.Base.Zxid > 0 || tree.Digest() != emptyTree.Digest() || tree.Len() != emptyTree.Len() ||
+		slices.ContainsFunc(m.log.unapplied, writesNodes)
 }
 
 // anyHoldsNodes asks that of this member and all that it has heard from, if they pass the test.

@@ -214,6 +214,33 @@ func leaderRig(t testing.TB, fs afero.Fs) (*rig, status) {
 	return r, follower
 }
 
+func TestVoteOutlastsAPowerCut(t *testing.T) {
+	fs := mem.New()
+	r, candidate := followerRig(t, fs)
+	r.LinkDown(2, r.now)
+	candidate.lead, candidate.position = 0, r.position()
+	r.hearFrom(2, candidate, kindRaft, raftBody(pb.MsgVote, 2, 1, 1, 0))
+	if got := openRig(t, fs.CrashLosingAll(), threeServers).node.BasicStatus(); got.GetTerm() != 2 || got.GetVote() != raftID(2) {
+		t.Errorf("it restarted in term %d, having voted for %d", got.GetTerm(), got.GetVote())
+	}
+}
+
+func TestRestartIsAtMostOneMembershipBehindItsLog(t *testing.T) {
+	fs := mem.New()
+	r, leader := followerRig(t, fs)
+	next := mustParse(t, threeServers+",server.4=d:1:2;2181")
+	reconfig := txn.Txn{
+		Header:  txn.Header{Zxid: 1<<32 + 2, Type: wire.OpReconfig},
+		Changes: []txn.Change{{Type: wire.OpReconfig, Path: []byte("/zookeeper/config"), Data: []byte(next.String()), Version: wire.AnyVersion}},
+	}
+	enter, leave := r.record.entryFor(2, reconfig.Append(nil)), r.record.entryFor(3, core.Marker(1<<32+3, 0, leaveJointCxid).Append(nil))
+	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 1, enter, leave))
+	r = openRig(t, fs.CrashLosingAll(), threeServers)
+	if r.settle(); !r.record.joint() || !r.record.Roster.Votes(4) {
+		t.Errorf("it restarted with %+v", r.record)
+	}
+}
+
 // FuzzDeliver lets a member stop over a message, but not panic, or leave files that it cannot start on.
 func FuzzDeliver(f *testing.F) {
 	r, leader := followerRig(f, mem.New())

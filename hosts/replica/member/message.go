@@ -136,6 +136,8 @@ func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 		}
 	case kind == pb.MsgTimeoutNow && !related:
 		return
+	case related && m.pull != nil && kind == pb.MsgApp && message.GetIndex() > m.log.last():
+		return // a leader that takes this member to hold that entry would answer each refusal with the same append
 	case !related || (kind == pb.MsgHeartbeat && message.GetCommit() > m.log.last()):
 		m.followToPull(message, sender)
 		return
