@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"testing"
 
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/conformance/internal/direct"
@@ -38,15 +39,15 @@ func zxidsOf(epoch, count int64) (zxids []int64) {
 
 func pathAt(zxid int64) string { return fmt.Sprintf("/z%x", zxid) }
 
-// writeAsZooKeeper makes a member's directory whose log creates a node at each zxid.
+// writeAsZooKeeper adds a log that creates a node at each zxid.
 func (m *machine) writeAsZooKeeper(zxids []int64, currentEpoch, acceptedEpoch int64) {
 	w, dir := m.w, m.dir()
 	w.must(dir.Fs.MkdirAll(dir.SnapshotDir, 0o755))
 	w.must(dir.Fs.MkdirAll(dir.LogDir, 0o755))
 	w.must(dir.WriteSnapshot(state.New(), snapshot.Format{}))
 	var records []byte
-	for i, zxid := range zxids {
-		change := txn.Change{Type: wire.OpCreate, Path: []byte(pathAt(zxid)), ACL: openACL(), Version: int32(i + 1)}
+	for _, zxid := range zxids {
+		change := txn.Change{Type: wire.OpCreate, Path: []byte(pathAt(zxid)), ACL: openACL(), Version: txn.NextCversion}
 		t := txn.Txn{Header: txn.Header{Session: 1, Zxid: zxid, Type: wire.OpCreate}, Changes: []txn.Change{change}}
 		records = txnlog.AppendRecord(records, t.Append(nil), false)
 	}
@@ -85,4 +86,41 @@ func (w *world) inheritFromZooKeeper() {
 			m.writeAsZooKeeper(zxidsOf(1, 3+w.upTo(5)), 1, 1+w.upTo(1))
 		}
 	}
+}
+
+func TestBackToZooKeeperAndForthAgain(t *testing.T) {
+	tell(t, 6, func(w *world) {
+		w.found(3)
+		path := w.leader().fill(3)
+		w.await("the members to reach one zxid", w.sameZxid)
+		for _, m := range w.machines {
+			m.halt()
+		}
+		const epoch = 100
+		for _, m := range shuffled(w, w.machines)[:pick(w, 2, 3)] { // one may have been down all the while
+			m.writeAsZooKeeper(zxidsOf(epoch, 2), epoch, epoch)
+		}
+		for _, m := range shuffled(w, w.machines) {
+			m.start()
+			w.sleep(w.upTo(second))
+		}
+		w.expectEverywhere(path, pathAt(epoch<<32+2))
+	})
+}
+
+func TestMemberServedStandaloneFoundsTheEnsembleAgain(t *testing.T) {
+	tell(t, 6, func(w *world) {
+		w.found(3)
+		survivor := pick(w, w.machines...)
+		path := survivor.fill(3)
+		for _, m := range w.machines {
+			m.halt()
+		}
+		survivor.serveStandalone("/alone")
+		for _, m := range w.others(survivor) {
+			m.wipe()
+		}
+		w.startAll()
+		w.expectEverywhere(path, "/alone")
+	})
 }

@@ -74,8 +74,8 @@ func (p *process) Send(to roster.ID, message []byte) {
 	receiver := l.ends[side]
 	deliver := func() {
 		receiver.drive(func(now core.Time) {
-			// What is in flight may outlive its sender, but not a newer link.
-			if current := n.links[p.id][to]; current == l || (current == nil && !p.alive()) {
+			// What a bad network holds back may come even after the news that its link has broken.
+			if current := n.links[p.id][to]; current == l || (current == nil && n.delayOdds > 0) {
 				receiver.member.Deliver(p.id, message, now)
 			}
 		})
