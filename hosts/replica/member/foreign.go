@@ -62,6 +62,7 @@ func (m *Member) meetOtherCluster(from roster.ID, p *peer) {
 	case mayYield && own.position.Raft && !m.anyHoldsNodes(inOwnEnsemble):
 		m.logger.Warn("leaving an ensemble that holds no nodes, for a member that has data", "peer", from)
 		m.pull, m.stirred = &pull{done: true}, true
+	case own.has(flagNodes) != other.has(flagNodes): // the one without will make way
 	case own.refuses(other) && other.refuses(&own) && m.now.ElapsedMs >= p.nextComplainMs:
 		const complainGapMs = 60_000
 		p.nextComplainMs = m.now.ElapsedMs + complainGapMs
