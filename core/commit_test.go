@@ -221,3 +221,25 @@ func TestGetDataAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations for a reply of %d bytes", allocations, sent)
 	}
 }
+
+func TestCommitBegunAheadIsNotAnsweredEarly(t *testing.T) {
+	h := newHost(t)
+	c := h.connect()
+	c.send(create("/first", wire.ModePersistent))
+	h.Begin(core.Commits)()
+	c.send(create("/second", wire.ModePersistent))
+	second := h.BeginAhead()
+	h.Finish(core.Commits, h.now)
+	h.drain()
+	if got := h.Report(0, h.now); got.NodeCount != 6 || got.Outstanding != 1 {
+		t.Fatalf("before the second sync: %d nodes, %d outstanding; want 6 and 1", got.NodeCount, got.Outstanding)
+	}
+	if second(); h.BeginAhead() != nil {
+		t.Error("began a commit with nothing to write")
+	}
+	h.Finish(core.Commits, h.now)
+	h.drain()
+	if got := h.Report(0, h.now); got.NodeCount != 7 || got.Outstanding != 0 {
+		t.Errorf("after it: %d nodes, %d outstanding; want 7 and 0", got.NodeCount, got.Outstanding)
+	}
+}

@@ -29,8 +29,11 @@ func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
 	if c.session != nil && c.phase < finishing {
 		c.session.Touch(e.now.ElapsedMs)
 	}
-	for len(input)-taken >= 4 && (c.phase == serving || c.phase == greeting) {
+	for warmed := 0; len(input)-taken >= 4 && (c.phase == serving || c.phase == greeting); {
 		rest := input[taken:]
+		if taken >= warmed {
+			warmed = taken + e.warmRequests(rest)
+		}
 		if c.phase == greeting && monitor.IsWord(string(rest[:4])) {
 			e.answerWord(c, rest)
 			break

@@ -82,6 +82,7 @@ type Engine struct {
 	waiters       fifo.Queue[waiter] // in zxid order
 	waitingBytes  int                // of the writes not yet answered
 	jobs          [laneCount]*job
+	overtaken     *job // a commit that has run, and that BeginAhead has begun the next of
 
 	role       Role
 	serverID   uint8

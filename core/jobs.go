@@ -50,11 +50,27 @@ func (e *Engine) Begin(lane Lane) (run func()) {
 	return func() { j.err = chore.Run() }
 }
 
+// BeginAhead may be called for a commit that has run, just before its Finish. It begins the
+// next one, or returns nil, so that the disk need not stand idle while a batch is applied.
+func (e *Engine) BeginAhead() (run func()) {
+	ran := e.jobs[Commits]
+	if e.jobs[Commits] = nil; ran.err != nil || !e.Ready(Commits) {
+		e.jobs[Commits] = ran
+		return nil
+	}
+	e.overtaken = ran
+	return e.Begin(Commits)
+}
+
 // Finish takes the result of a lane's job. If the job failed, the engine stops: see Err.
 func (e *Engine) Finish(lane Lane, now Time) {
 	e.setClock(now)
-	j := e.jobs[lane]
-	e.jobs[lane] = nil
+	slot := &e.jobs[lane]
+	if lane == Commits && e.overtaken != nil {
+		slot = &e.overtaken
+	}
+	j := *slot
+	*slot = nil
 	if j.err != nil {
 		e.Fail(j.err)
 	} else if e.failure == nil {

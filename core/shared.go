@@ -35,7 +35,10 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 		return 0
 	}
 	var sizes monitor.Summary
-	for unsent := max(c.unsent-sent, 0); unsent+len(c.output) < OutputWindow; {
+	for unsent, warmed := max(c.unsent-sent, 0), 0; unsent+len(c.output) < OutputWindow; {
+		if taken >= warmed {
+			warmed = taken + e.warmRequests(data[taken:])
+		}
 		rest := wire.NewDecoder(data[taken:])
 		frame := rest.Buffer()
 		d := wire.NewDecoder(frame)

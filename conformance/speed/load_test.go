@@ -54,7 +54,7 @@ func load(t *testing.T, s side, flags string, length time.Duration) []figure {
 // warmZooKeeper starts ZooKeeper, and has its JIT compile both paths.
 func warmZooKeeper(t *testing.T, members int) side {
 	s := start(t, launch.ZooKeeper39AtFullSpeed(t), members)
-	load(t, s, "--reads=0.5", *warmup)
+	load(t, s, "--reads=0.5", *warmup*time.Duration(members)) // the members' compilers share the cores
 	return s
 }
 

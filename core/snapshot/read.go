@@ -1,12 +1,14 @@
 package snapshot
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
 	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/txn"
+	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
@@ -44,6 +46,15 @@ func Check(file io.Reader, compression Compression) (Summary, error) {
 	p := parser{sessions: map[int64]int32{}}
 	err := p.parse(file, compression)
 	return p.summary, err
+}
+
+// IsUnfinished reports whether a plain snapshot of that size lacks the end of a seal. ZooKeeper
+// leaves such a file when it stops while writing, and this saves loading it to find that out.
+func IsUnfinished(file io.ReaderAt, size int64) bool {
+	want := wire.AppendText(nil, endMark)
+	got := make([]byte, len(want))
+	n, _ := file.ReadAt(got, size-int64(len(got))) // Read reports what is too short or unreadable
+	return n == len(got) && !bytes.Equal(got, want)
 }
 
 type parser struct {

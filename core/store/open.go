@@ -107,6 +107,7 @@ func (s *Store) recover() error {
 	s.schedule = newSchedule(&s.options, restored.Replayed, restored.ReplayedBytes)
 	// ZooKeeper cannot start on all that it writes, nor on all that we can step over.
 	if restored.FromZooKeeper || len(restored.Skipped) > 0 {
+		s.schedule.draw()
 		s.BeginSnapshot()
 		s.snapshot.started = true // ahead of any purge, which tests only the seals of those that restore skipped
 	}

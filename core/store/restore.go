@@ -155,6 +155,9 @@ func (d Dir) ReadSnapshot(file File) (*state.State, snapshot.Summary, error) {
 		return nil, snapshot.Summary{}, errors.WithStack(err)
 	}
 	defer contents.Close() //nolint:errcheck // only read
+	if file.Compression == snapshot.Plain && snapshot.IsUnfinished(contents, file.Size) {
+		return nil, snapshot.Summary{}, fmt.Errorf("the file ends early, or wrongly, at offset %d", file.Size)
+	}
 	loaded, summary, err := snapshot.Read(contents, file.Compression)
 	if err != nil {
 		return nil, summary, err

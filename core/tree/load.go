@@ -14,11 +14,17 @@ import (
 // OpenACLID is the id by which a snapshot cites the open list, without listing it.
 const OpenACLID = -1
 
+const indexBatch = 128
+
 // A Loader builds a tree from the contents of a snapshot.
 type Loader struct {
-	tree       *Tree
-	lists      map[int64]acl.Ref
-	lastParent Node // siblings mostly come together
+	tree  *Tree
+	lists map[int64]acl.Ref
+	last  Node // the node added last
+	// unindexed holds the hashes of the newest nodes, whose ids are consecutive. In a large
+	// tree each visit to the index misses the cache, so they go in together.
+	unindexed []uint64
+	repeated  []byte // the first path found twice
 }
 
 // NewLoader returns a Loader that has nothing yet, not even a root.
@@ -37,13 +43,9 @@ func (l *Loader) AddNode(path, data []byte, aclID int64, meta Meta) error {
 	if (len(path) == 0) != (t.nodeCount == 0) {
 		return fmt.Errorf("node %q is out of place: the root comes first, and once", path)
 	}
-	if len(path) > 0 {
-		if !l.findParent(path) {
-			return fmt.Errorf("node %q has no parent", path)
-		}
-		if _, exists := t.Lookup(path); exists {
-			return fmt.Errorf("node %q appears twice", path)
-		}
+	parent, found := l.findParent(path)
+	if !found && len(path) > 0 {
+		return fmt.Errorf("node %q has no parent", path)
 	}
 	list, known := acl.OpenRef, true
 	if aclID != OpenACLID {
@@ -54,23 +56,51 @@ func (l *Loader) AddNode(path, data []byte, aclID int64, meta Meta) error {
 	}
 	t.acls.Retain(list)
 	meta.NumChildren = 0
-	t.insert(l.lastParent, path, data, list, meta)
+	l.last = t.insertUnindexed(parent, path, data, list, meta)
+	if l.unindexed = append(l.unindexed, t.hash(path)); len(l.unindexed) == indexBatch {
+		l.index()
+	}
 	return nil
 }
 
-func (l *Loader) findParent(path []byte) (found bool) {
+// findParent looks first above the last node, where it is if the nodes come depth first, as ZooKeeper's do.
+func (l *Loader) findParent(path []byte) (Node, bool) {
 	parentPath, name, _ := zpath.Split(path)
-	if l.lastParent.rec != nil && len(name) > 0 && bytes.Equal(l.lastParent.Path(), parentPath) {
-		return true
+	if len(name) == 0 {
+		return Node{}, false
 	}
-	l.lastParent, _, found = l.tree.parentOf(path)
-	return found
+	n := l.last
+	for int(n.rec.pathLen) > len(parentPath) {
+		n = n.parent()
+	}
+	if bytes.Equal(n.Path(), parentPath) {
+		return n, true
+	}
+	l.index()
+	n, _, found := l.tree.parentOf(path)
+	return n, found
+}
+
+func (l *Loader) index() {
+	t := l.tree
+	t.index.warm(l.unindexed)
+	for i, hash := range l.unindexed {
+		n := t.node(t.unused - nodeID(len(l.unindexed)-i))
+		if _, exists := t.find(n.Path(), hash); exists && l.repeated == nil {
+			l.repeated = n.Path()
+		}
+		t.index.insert(hash, n.id)
+	}
+	l.unindexed = l.unindexed[:0]
 }
 
 // Finish returns the tree.
 func (l *Loader) Finish() (*Tree, error) {
 	if l.tree.nodeCount == 0 {
 		return nil, errors.New("there is no root node")
+	}
+	if l.index(); l.repeated != nil {
+		return nil, fmt.Errorf("node %q appears twice", l.repeated)
 	}
 	for _, id := range slices.Sorted(maps.Keys(l.lists)) { // in order, since freed refs are reused in order
 		l.tree.acls.Release(l.lists[id])

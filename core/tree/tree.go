@@ -163,6 +163,12 @@ func (t *Tree) allocRecord() Node {
 
 // insert adds a node that does not exist. The caller has acquired its list.
 func (t *Tree) insert(parent Node, path, data []byte, list acl.Ref, meta Meta) Node {
+	n := t.insertUnindexed(parent, path, data, list, meta)
+	t.index.insert(t.hash(path), n.id)
+	return n
+}
+
+func (t *Tree) insertUnindexed(parent Node, path, data []byte, list acl.Ref, meta Meta) Node {
 	n := t.allocRecord()
 	*n.rec = record{meta: meta, acl: list, pathLen: int32(len(path)), dataLen: dataLenOf(data)}
 	n.rec.blob = t.arena.alloc(n.rec.blobSize())
@@ -171,7 +177,6 @@ func (t *Tree) insert(parent Node, path, data []byte, list acl.Ref, meta Meta) N
 	n.rec.checksum.content = contentCRC(blob, nil)
 	t.rehash(n)
 
-	t.index.insert(t.hash(path), n.id)
 	if n.id != rootID {
 		parent.link(n)
 	}

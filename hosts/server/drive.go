@@ -55,15 +55,47 @@ func (s *Server) work(lane core.Lane) {
 			return
 		case <-s.wake[lane]:
 		}
-		for run := s.nextJob(lane); run != nil; run = s.nextJob(lane) {
-			began := time.Now()
-			run()
-			took := time.Since(began)
-			s.Drive(func(now core.Time) {
-				s.timeJob(lane, took)
-				s.engine.Finish(lane, now)
-			})
+		s.runJobs(lane, s.nextJob(lane))
+	}
+}
+
+// runJobs goes on until the lane is idle, or until another goroutine has taken it over.
+func (s *Server) runJobs(lane core.Lane, run func()) {
+	for ; run != nil; run = s.nextJob(lane) {
+		began := time.Now()
+		run()
+		took, handedOver := time.Since(began), false
+		s.Drive(func(now core.Time) {
+			s.timeJob(lane, took)
+			handedOver = lane == core.Commits && s.commitAhead()
+			s.engine.Finish(lane, now)
+		})
+		if handedOver {
+			return
 		}
+	}
+}
+
+// commitAhead starts the next sync on a new goroutine, if a batch is waiting. This one has the last to apply and answer.
+func (s *Server) commitAhead() bool {
+	engine, ok := s.engine.(overlapper)
+	if !ok || !s.takesJobs() {
+		return false
+	}
+	run := engine.BeginAhead()
+	if run != nil {
+		s.workers.Go(func() { s.runJobs(core.Commits, run) })
+	}
+	return run != nil
+}
+
+// takesJobs is false when the engine is about to be closed, which does the rest.
+func (s *Server) takesJobs() bool {
+	select {
+	case <-s.stop:
+		return false
+	default:
+		return s.reopening == 0
 	}
 }
 
@@ -71,12 +103,8 @@ func (s *Server) work(lane core.Lane) {
 func (s *Server) nextJob(lane core.Lane) (run func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case <-s.stop: // closing the engine does the rest
-	default:
-		if s.reopening == 0 {
-			run = s.engine.Begin(lane)
-		}
+	if s.takesJobs() {
+		run = s.engine.Begin(lane)
 	}
 	if run == nil {
 		s.working[lane] = false

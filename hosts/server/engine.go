@@ -33,6 +33,11 @@ type parallelReader interface {
 	ReceiveReads(id core.ConnID, data []byte, sent int, now core.Time, deliver func(core.Output)) (taken int)
 }
 
+// An overlapper is an Engine that can sync one batch while it applies the last.
+type overlapper interface {
+	BeginAhead() (run func())
+}
+
 // OpenNative opens the engine that is compiled into this program.
 func OpenNative(options core.Options) (Engine, error) {
 	engine, err := core.Open(options)
