@@ -3,11 +3,10 @@ package snapshot
 import (
 	"errors"
 	"fmt"
-	"hash"
-	"hash/adler32"
 	"io"
 	"slices"
 
+	"github.com/paddock-zk/paddock/core/internal/adler"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -25,13 +24,13 @@ type source struct {
 	next     int   // in buf, the first byte not taken
 	summed   int   // in buf, the first byte not in checksum
 	dropped  int64 // bytes before buf
-	checksum hash.Hash32
+	checksum adler.Sum
 	ended    bool
 	err      error
 }
 
 func newSource(stream io.Reader) *source {
-	return &source{stream: stream, buf: make([]byte, 0, firstBufferSize), checksum: adler32.New()}
+	return &source{stream: stream, buf: make([]byte, 0, firstBufferSize), checksum: adler.Empty}
 }
 
 func (s *source) fail(err error) {
@@ -102,7 +101,7 @@ func (s *source) count() int {
 
 // sum returns the checksum of all bytes taken.
 func (s *source) sum() uint32 {
-	s.checksum.Write(s.buf[s.summed:s.next])
+	s.checksum = s.checksum.Add(s.buf[s.summed:s.next])
 	s.summed = s.next
-	return s.checksum.Sum32()
+	return uint32(s.checksum)
 }

@@ -13,13 +13,12 @@
 package snapshot
 
 import (
-	"hash"
-	"hash/adler32"
 	"io"
 	"maps"
 	"slices"
 
 	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/internal/adler"
 	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/txn"
@@ -99,13 +98,13 @@ func aclID(ref acl.Ref) int64 {
 type Writer struct {
 	stream   io.Writer
 	finish   func() error
-	checksum hash.Hash32
+	checksum adler.Sum
 	sections [][]byte // what follows the nodes, each to be sealed
 }
 
 // NewWriter returns the Writer for this snapshot.
 func (e *Encoder) NewWriter(file io.Writer, format Format) *Writer {
-	w := &Writer{checksum: adler32.New(), sections: [][]byte{wire.AppendText(nil, endMark)}}
+	w := &Writer{checksum: adler.Empty, sections: [][]byte{wire.AppendText(nil, endMark)}}
 	w.stream, w.finish = format.Compression.writer(file)
 	if format.WithDigest {
 		section := wire.AppendInt32(wire.AppendInt64(nil, e.zxid), txn.DigestVersion)
@@ -119,7 +118,7 @@ func (e *Encoder) NewWriter(file io.Writer, format Format) *Writer {
 
 // Write adds the next chunk.
 func (w *Writer) Write(chunk []byte) error {
-	w.checksum.Write(chunk)
+	w.checksum = w.checksum.Add(chunk)
 	_, err := w.stream.Write(chunk)
 	return err
 }
@@ -128,9 +127,9 @@ func (w *Writer) Write(chunk []byte) error {
 func (w *Writer) Finish() error {
 	var tail []byte
 	for _, section := range w.sections {
-		w.checksum.Write(section)
-		seal := wire.AppendText(wire.AppendInt64(nil, int64(w.checksum.Sum32())), endMark)
-		w.checksum.Write(seal)
+		w.checksum = w.checksum.Add(section)
+		seal := wire.AppendText(wire.AppendInt64(nil, int64(w.checksum)), endMark)
+		w.checksum = w.checksum.Add(seal)
 		tail = append(append(tail, section...), seal...)
 	}
 	if _, err := w.stream.Write(tail); err != nil {

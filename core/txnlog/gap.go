@@ -2,8 +2,8 @@ package txnlog
 
 import (
 	"encoding/binary"
-	"hash/adler32"
 
+	"github.com/paddock-zk/paddock/core/internal/adler"
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
@@ -93,12 +93,11 @@ func (r *Reader) isRecordOf(zxid, start, end int64) bool {
 
 // checksumFits takes the stretch for one record with that zxid, and tests its checksum.
 func (r *Reader) checksumFits(zxid, start, end int64) bool {
-	head, sum := r.window.at(start, prefixSize+zxidOffset), adler32.New()
+	head := r.window.at(start, prefixSize+zxidOffset)
 	stored := storedChecksum(head)
-	sum.Write(head[prefixSize:])
-	sum.Write(binary.BigEndian.AppendUint64(nil, uint64(zxid)))
+	sum := adler.Empty.Add(head[prefixSize:]).Add(binary.BigEndian.AppendUint64(nil, uint64(zxid)))
 	for offset := start + prefixSize + zxidOffset + 8; offset < end-1; offset += windowSize {
-		sum.Write(r.window.at(offset, min(windowSize, end-1-offset)))
+		sum = sum.Add(r.window.at(offset, min(windowSize, end-1-offset)))
 	}
-	return uint64(sum.Sum32()) == stored
+	return uint64(sum) == stored
 }

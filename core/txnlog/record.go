@@ -10,9 +10,9 @@ package txnlog
 
 import (
 	"encoding/binary"
-	"hash/adler32"
 	"iter"
 
+	"github.com/paddock-zk/paddock/core/internal/adler"
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
@@ -58,6 +58,6 @@ func fillChecksums(records []byte) {
 	}
 }
 
-func checksum(payload []byte) uint64      { return uint64(adler32.Checksum(payload)) }
+func checksum(payload []byte) uint64      { return uint64(adler.Empty.Add(payload)) }
 func storedChecksum(record []byte) uint64 { return binary.BigEndian.Uint64(record) }
 func storedLength(record []byte) int64    { return int64(binary.BigEndian.Uint32(record[8:])) }

@@ -20,7 +20,7 @@ func newBenchCommand() *cobra.Command {
 		Short: "Measure the throughput and latency of any ZooKeeper server",
 		Long: `Measure the throughput and latency of any ZooKeeper server.
 
-Each connection keeps --depth requests in flight: getData and setData on random
+Each connection keeps --depth requests in flight: by default getData and setData on random
 children of a new node, /paddock-bench-<random>. The nodes are removed at the
 end, and after Ctrl-C; a second Ctrl-C quits at once and leaves them.`,
 		Example: "  paddock bench --server 127.0.0.1:2181 --reads 0 --duration 30s",

@@ -135,8 +135,8 @@ func TestDeadServer(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	_, err := Run(t.Context(), Options{Server: "a:1,b:2", Reads: math.NaN(), ValueSize: -1, Warmup: -1})
-	wantError(t, err, "--server", "--connections", "--depth", "--reads must be from 0 to 1",
+	_, err := Run(t.Context(), Options{Server: "a:1,b", Reads: math.NaN(), ValueSize: -1, Warmup: -1})
+	wantError(t, err, "--server", "--workload", "--connections", "--depth", "--reads must be from 0 to 1",
 		"--value-size", "--nodes", "--duration", "--warmup", "--timeout")
 }
 

@@ -10,6 +10,12 @@ import (
 )
 
 func TestRunAgainstPaddockLeavesNothingBehind(t *testing.T) {
+	for workload := range workloads {
+		t.Run(workload, func(t *testing.T) { runAgainstPaddock(t, workload) })
+	}
+}
+
+func runAgainstPaddock(t *testing.T, workload string) {
 	settings := core.DefaultSettings()
 	settings.DataDir = "/data"
 	s, err := server.Start(server.Options{Settings: settings, Fs: mem.New()})
@@ -19,6 +25,7 @@ func TestRunAgainstPaddockLeavesNothingBehind(t *testing.T) {
 	defer s.Close()
 	before, o := s.Report(0), DefaultOptions()
 	o.Server, o.Connections, o.Nodes, o.Reads, o.Warmup, o.Duration = s.Addr(), 3, 50, 0.5, 0, 500*time.Millisecond
+	o.Workload, o.Server = workload, o.Server+","+o.Server
 	r, err := Run(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,23 @@
+package adler
+
+import (
+	"bytes"
+	"hash/adler32"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestSumIsAdler32HoweverItIsCut(t *testing.T) {
+	source := rand.NewChaCha8([32]byte{})
+	random, inputs := rand.New(source), [][]byte{bytes.Repeat([]byte{0xff}, 3<<20+5)}
+	for size := range 300 {
+		inputs = append(inputs, make([]byte, size))
+		source.Read(inputs[len(inputs)-1])
+	}
+	for _, input := range inputs {
+		cut := random.IntN(len(input) + 1)
+		if got, want := Empty.Add(input[:cut]).Add(input[cut:]), adler32.Checksum(input); uint32(got) != want {
+			t.Fatalf("%d bytes cut at %d: got %#x, want %#x", len(input), cut, got, want)
+		}
+	}
+}
