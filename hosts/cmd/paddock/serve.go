@@ -99,6 +99,9 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	ctx, stopSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stopSignals()
 	context.AfterFunc(ctx, stopSignals) // so that a second signal ends a slow start or stop
+	if options.Fs == nil && options.OpenEngine == nil {
+		prefaultForTree(&options.Settings)
+	}
 	running, err := flags.start(ctx, options, cfg.Ensemble)
 	if err != nil {
 		return err

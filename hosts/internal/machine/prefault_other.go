@@ -1,0 +1,6 @@
+//go:build !linux
+
+package machine
+
+// PrefaultHeap does nothing here.
+func PrefaultHeap(int64) {}
