@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -95,8 +96,12 @@ func TestOtherLoads(t *testing.T) {
 	compareLoad(t, "get500KiB", paddock, zooKeeper, "--reads=1 --value-size=512000 --nodes=100 --depth=2")
 	compareLoad(t, "set500KiB", paddock, zooKeeper, "--reads=0 --value-size=512000 --nodes=100 --depth=2")
 	compareLoad(t, "5000connections", paddock, zooKeeper, "--connections=5000 --depth=1")
-	for name, turn := range recipes {
-		t.Run(name, func(t *testing.T) { compare(t, paddock[0].Addr, zooKeeper[0].Addr, turn) })
+}
+
+func TestRecipes(t *testing.T) {
+	paddock, zooKeeper := start(t, launch.Paddock(t), 1), warmZooKeeper(t, 1)
+	for _, name := range slices.Sorted(maps.Keys(recipes)) {
+		t.Run(name, func(t *testing.T) { compare(t, paddock[0].Addr, zooKeeper[0].Addr, recipes[name]) })
 	}
 }
 

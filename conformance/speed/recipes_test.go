@@ -95,6 +95,7 @@ func manyEphemerals(t *testing.T, addr string) []figure {
 // contendedLock is the usual recipe: make a sequential node, and wait for the one before it to go.
 func contendedLock(t *testing.T, addr string) []figure {
 	parent := newParent(t, client.Open(t, addr))
+	client.Open(t, addr).Must(t, proto.Create(parent+"/keeper", nil, wire.ModeEphemeral)) // from the reaper; it sorts last
 	var taken atomic.Int64
 	var contenders sync.WaitGroup
 	until := time.Now().Add(*seconds)

@@ -23,7 +23,7 @@ type Draft struct {
 	undo   []undo
 	before uint64 // the digest when that transaction began
 
-	// ephemerals holds, by session, the entries that exist and have that owner.
+	// ephemerals holds, by session, the drafted nodes that have that owner.
 	ephemerals map[int64]map[*Entry]struct{}
 }
 
@@ -43,6 +43,7 @@ type State struct {
 	DataSize int
 	ACL      *acl.List
 	checksum checksum
+	drafted  bool // made by Create, rather than found in the tree
 }
 
 type touch struct {
@@ -135,7 +136,7 @@ func (d *Draft) admit(path []byte, hash uint64) *Entry {
 	}
 	e.path, e.hash, e.lastZxid = append(e.path[:0], path...), hash, 0
 	if n, ok := d.tree.find(path, hash); ok {
-		d.setState(e, State{true, n.rec.meta, n.rec.dataSize(), n.ACL(), n.rec.checksum})
+		d.setState(e, State{true, n.rec.meta, n.rec.dataSize(), n.ACL(), n.rec.checksum, false})
 	}
 	d.index.insert(hash, e.id)
 	return e
@@ -143,13 +144,13 @@ func (d *Draft) admit(path []byte, hash uint64) *Entry {
 
 // setState is the only place where an entry's owner changes.
 func (d *Draft) setState(e *Entry, state State) {
-	if session := e.Meta.Owner.Session(); session != 0 {
+	if session := e.Meta.Owner.Session(); session != 0 && e.drafted {
 		if delete(d.ephemerals[session], e); len(d.ephemerals[session]) == 0 {
 			delete(d.ephemerals, session)
 		}
 	}
 	e.State = state
-	if session := e.Meta.Owner.Session(); session != 0 {
+	if session := e.Meta.Owner.Session(); session != 0 && e.drafted {
 		if d.ephemerals[session] == nil {
 			d.ephemerals[session] = map[*Entry]struct{}{}
 		}
@@ -162,7 +163,7 @@ func (d *Draft) Create(parent, e *Entry, data, list []byte, owner Owner) {
 	parent.Meta.NumChildren++
 	parent.Meta.childCreated(parent.Meta.Cversion+1, d.at.Zxid)
 	d.rehash(parent)
-	d.setState(e, State{true, newMeta(owner, d.at), len(data), d.tree.acls.Parse(list), checksum{content: contentCRC(e.path, data)}})
+	d.setState(e, State{true, newMeta(owner, d.at), len(data), d.tree.acls.Parse(list), checksum{content: contentCRC(e.path, data)}, true})
 	d.rehash(e)
 }
 
@@ -191,7 +192,10 @@ func (d *Draft) SetACL(e *Entry, list []byte) {
 
 // Ephemerals returns copies of the paths of the nodes that a session will have, sorted.
 func (d *Draft) Ephemerals(session int64) [][]byte {
-	paths := slices.DeleteFunc(d.tree.Ephemerals(session), func(path []byte) bool { return d.Peek(path) != nil })
+	paths := slices.DeleteFunc(d.tree.Ephemerals(session), func(path []byte) bool {
+		e := d.Peek(path)
+		return e != nil && (e.drafted || !e.Exists)
+	})
 	for e := range d.ephemerals[session] {
 		paths = append(paths, bytes.Clone(e.path))
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"time"
 
 	"github.com/paddock-zk/paddock/core"
@@ -26,7 +27,17 @@ func (s *Server) Drive(call func(now core.Time)) {
 		s.wakeLanes()
 	}
 	s.mu.Unlock()
-	for _, c := range toFlush {
+	// Waking thousands of watchers is a system call each, which should use all cores and hold up no commit.
+	for ; len(toFlush) > flushesAGoroutine; toFlush = toFlush[flushesAGoroutine:] {
+		go flushAll(slices.Clone(toFlush[:flushesAGoroutine]))
+	}
+	flushAll(toFlush)
+}
+
+const flushesAGoroutine = 256
+
+func flushAll(conns []*conn) {
+	for _, c := range conns {
 		c.flush()
 	}
 }
