@@ -19,9 +19,9 @@ const (
 
 	// Syncing into reserved but unwritten blocks also syncs the filesystem's own
 	// records, which about doubles the cost of a small batch. So one small batch
-	// in a thousand or so writes zeros ahead for the rest. Large batches gain nothing.
+	// in some thousands writes zeros ahead for the rest. Large batches gain nothing.
 	smallBatch = 8 << 10
-	zeroStride = 128 << 10
+	zeroStride = 512 << 10
 )
 
 var zeros [zeroStride]byte // never written
