@@ -12,7 +12,7 @@ func TestSumIsAdler32HoweverItIsCut(t *testing.T) {
 	random, inputs := rand.New(source), [][]byte{bytes.Repeat([]byte{0xff}, 3<<20+5)}
 	for size := range 300 {
 		inputs = append(inputs, make([]byte, size))
-		source.Read(inputs[len(inputs)-1])
+		_, _ = source.Read(inputs[len(inputs)-1])
 	}
 	for _, input := range inputs {
 		cut := random.IntN(len(input) + 1)
