@@ -5,8 +5,10 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/internal/machine"
@@ -31,12 +33,20 @@ func paceCollector() {
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
-// prefaultForTree readies memory for the restore. A tree takes a little more than its plain snapshot does.
+// prefaultForTree readies memory for the snapshot that restore will load. Its tree takes a little more than a plain file does.
 func prefaultForTree(settings *core.Settings) {
-	files, _ := store.NewDir(disk.New(), settings.DataDir, settings.DataLogDir).List() // the restore reports any trouble
-	var size int64
-	for _, file := range files.Snapshots[max(len(files.Snapshots)-2, 0):] { // the newest may be unfinished
-		size = max(size, file.Size)
+	const mostBytes = 4 << 30 // the size is that of a file not yet checked
+	dir := store.NewDir(disk.New(), settings.DataDir, settings.DataLogDir)
+	files, _ := dir.List() // the restore reports any trouble
+	for _, file := range slices.Backward(files.Snapshots) {
+		contents, err := dir.Fs.Open(file.Path)
+		if err != nil {
+			return
+		}
+		unfinished := file.Compression == snapshot.Plain && snapshot.IsUnfinished(contents, file.Size)
+		if _ = contents.Close(); !unfinished { // only read
+			machine.PrefaultHeap(min(file.Size, mostBytes))
+			return
+		}
 	}
-	machine.PrefaultHeap(size)
 }
