@@ -9,6 +9,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := 2.12.2
 LINT_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-tools/golangci-lint-$(LINT_VERSION)
 GOLANGCI_LINT ?= $(LINT_PREFIX)/bin/golangci-lint
+LINT_CACHE = $(LINT_PREFIX)-cache$(CURDIR)
 
 # Reference material kept outside the repository. conformance/README.md lists what it holds.
 PADDOCK_SHARED ?= $(wildcard $(abspath ../shared))
@@ -86,8 +87,9 @@ bench:
 	@PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
 		go test -C conformance/speed -tags bench -count=1 -timeout=2h -run '$(BENCH)' $(ARGS)
 
+# The cache holds absolute paths, so one shared with another clone reports on that clone's files.
 lint: $(GOLANGCI_LINT)
-	$(GOLANGCI_LINT) run $(PKGS)
+	GOLANGCI_LINT_CACHE='$(LINT_CACHE)' $(GOLANGCI_LINT) run $(PKGS)
 
 # Checks that everything compiles for the other supported systems.
 cross:
