@@ -14,7 +14,7 @@ func (c *Chore) Run() error { return c.run() }
 func (c *Chore) Finish() { c.finish() }
 
 // HasChore reports whether NextChore has something to give.
-func (s *Store) HasChore() bool { return s.snapshot != nil || s.purgeOwed }
+func (s *Store) HasChore() bool { return (s.snapshot != nil || s.purgeOwed) && s.startsLog == nil }
 
 // NextChore hands out the next piece of background work.
 func (s *Store) NextChore() *Chore {

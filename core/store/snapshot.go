@@ -12,12 +12,9 @@ import (
 	"github.com/paddock-zk/paddock/core/state"
 )
 
-const (
-	// snapshotStepBytes bounds how long a snapshot keeps requests waiting.
-	snapshotStepBytes = 256 << 10
-	// snapshotSyncBytes bounds the unsynced snapshot that a sync of the log may have to wait behind.
-	snapshotSyncBytes = 4 << 20
-)
+// snapshotStepBytes bounds how long a snapshot keeps requests waiting: for the lock while a
+// step is encoded, and for the disk, since a sync of the log waits behind that of the step.
+const snapshotStepBytes = 256 << 10
 
 // A snapshotTask is a snapshot under way.
 type snapshotTask struct {
@@ -25,10 +22,9 @@ type snapshotTask struct {
 	started bool
 
 	// These belong to the running chore.
-	chunk    []byte
-	file     afero.File
-	writer   *snapshot.Writer
-	unsynced int
+	chunk  []byte
+	file   afero.File
+	writer *snapshot.Writer
 }
 
 // BeginSnapshot starts a snapshot of the state as it is, unless one is under way.
@@ -73,10 +69,6 @@ func (s *Store) writeChunk(task *snapshotTask, last bool) (err error) {
 		return err
 	}
 	if !last {
-		if task.unsynced += len(task.chunk); task.unsynced < snapshotSyncBytes {
-			return nil
-		}
-		task.unsynced = 0
 		return task.file.Sync()
 	}
 	if err := task.writer.Finish(); err != nil {

@@ -44,6 +44,11 @@ type Store struct {
 	snapshot     *snapshotTask
 	snapshotZxid int64 // of the last one begun, or else of the one restored
 	purgeOwed    bool
+
+	// The batch after a snapshot's last starts a log, with four syncs. Chores stand
+	// aside for it, or each sync would wait behind a step of that snapshot.
+	snapshotFollows bool // the last batch handed out
+	startsLog       *Batch
 }
 
 // A Batch is transactions that are written and synced together.
@@ -85,7 +90,14 @@ func (s *Store) Append(payload []byte) {
 func (s *Store) HasBatch() bool { return s.batches.Len() > 0 }
 
 // NextBatch hands out the oldest batch, to which nothing more is added. Batches must be written in order.
-func (s *Store) NextBatch() *Batch { return s.batches.Pop() }
+func (s *Store) NextBatch() *Batch {
+	batch := s.batches.Pop()
+	if s.snapshotFollows {
+		s.startsLog = batch
+	}
+	s.snapshotFollows = batch.then == rollAndSnapshot && s.snapshot == nil
+	return batch
+}
 
 // WriteBatch makes a batch durable. After an error the Store can only be closed.
 func (s *Store) WriteBatch(batch *Batch) error {
@@ -104,6 +116,9 @@ func (s *Store) WriteBatch(batch *Batch) error {
 // FinishBatch takes back a batch that is written. A snapshot that is due is of the state as it then is.
 func (s *Store) FinishBatch(batch *Batch) {
 	s.spare = batch.Records
+	if batch == s.startsLog {
+		s.startsLog = nil
+	}
 	if batch.then == rollAndSnapshot {
 		s.BeginSnapshot()
 	}

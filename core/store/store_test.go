@@ -126,6 +126,45 @@ func TestSnapshotIsExactWhileWritesGoOn(t *testing.T) {
 	}
 }
 
+func TestSnapshotSyncsEachStep(t *testing.T) {
+	f := newFixture(t)
+	var injector fault.Injector
+	options := f.options()
+	options.Dir.Fs = injector.Wrap(f.dir.Fs)
+	s := f.open(options)
+	for i := range 8 {
+		f.commit(s, createOf(fmt.Sprint("/", i)), setOf(fmt.Sprint("/", i), make([]byte, snapshotStepBytes/2)))
+	}
+	synced := false
+	injector.SetHook(func(call fault.Call) error {
+		synced = call.Kind != fault.Write && (synced || call.Kind == fault.SyncFile)
+		return nil
+	})
+	for s.BeginSnapshot(); s.HasChore(); {
+		if f.doChore(s); !synced {
+			t.Fatal("a step left bytes for a sync of the log to wait behind")
+		}
+	}
+}
+
+func TestSnapshotStandsAsideOnlyForTheLogThatFollowsIt(t *testing.T) {
+	f := newFixture(t)
+	options := f.options()
+	options.SnapCount = 1 // each batch ends a log
+	s := f.open(options)
+	var hadChore []bool
+	for range 4 {
+		s.Append(f.next(setOf("/", nil)).Append(nil))
+		batch := s.NextBatch()
+		hadChore = append(hadChore, s.HasChore())
+		f.must(s.WriteBatch(batch))
+		s.FinishBatch(batch)
+	}
+	if !slices.Equal(hadChore, []bool{false, false, true, true}) {
+		t.Errorf("while each batch was written, there was a chore: %v", hadChore)
+	}
+}
+
 // writeGenerations leaves snapshots at 0, 2, 4, 6, 8 and 10, each with a log after it.
 func (f *fixture) writeGenerations() {
 	for i := range 5 {

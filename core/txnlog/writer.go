@@ -55,8 +55,9 @@ func (w *Writer) Append(records []byte) error {
 	if err := w.writeAt(records, w.end); err != nil {
 		return err
 	}
+	first := w.end == HeaderSize // which is slow enough already
 	w.end = end
-	if _, onDisk := w.file.(preallocator); onDisk && len(records) < smallBatch && end > w.zeroed && end < w.size {
+	if _, onDisk := w.file.(preallocator); onDisk && !first && len(records) < smallBatch && end > w.zeroed && end < w.size {
 		w.zeroed = min(end+zeroStride, w.size)
 		return w.writeAt(zeros[:w.zeroed-end], end)
 	}
