@@ -103,6 +103,7 @@ func (e *Engine) Connect(id ConnID, peer netip.AddrPort, now Time) {
 }
 
 // Receive gives the engine bytes from a connection, cut anywhere. It keeps no reference to data.
+// Even a call with no bytes is a sign of life from the session.
 func (e *Engine) Receive(id ConnID, data []byte, now Time) {
 	e.setClock(now)
 	c := e.conns[id]

@@ -86,12 +86,18 @@ func (c *conn) receive(data []byte) {
 		}
 		data, sent = data[taken:], 0
 	}
+	var commit func()
 	c.server.Drive(func(now core.Time) {
 		if sent > 0 {
 			c.server.engine.Sent(c.id, sent, now)
 		}
-		c.server.engine.Receive(c.id, data, now)
+		if c.server.engine.Receive(c.id, data, now); isOneFrame(data) {
+			commit = c.server.borrowCommits(c)
+		}
 	})
+	if commit != nil {
+		c.server.runBorrowed(commit)
+	}
 }
 
 // receiveReads shares the engine with other connections, if there is nothing to do but read.

@@ -76,15 +76,19 @@ func (s *Server) runJobs(lane core.Lane, run func()) {
 		began := time.Now()
 		run()
 		took, handedOver := time.Since(began), false
-		s.Drive(func(now core.Time) {
-			s.timeJob(lane, took)
-			handedOver = lane == core.Commits && s.commitAhead()
-			s.engine.Finish(lane, now)
-		})
+		s.Drive(func(now core.Time) { handedOver = s.finishJob(lane, took, now) })
 		if handedOver {
 			return
 		}
 	}
+}
+
+// finishJob is called under the lock. It reports whether another goroutine has taken the lane over.
+func (s *Server) finishJob(lane core.Lane, took time.Duration, now core.Time) (handedOver bool) {
+	s.timeJob(lane, took)
+	handedOver = lane == core.Commits && s.commitAhead()
+	s.engine.Finish(lane, now)
+	return handedOver
 }
 
 // commitAhead starts the next sync on a new goroutine, if a batch is waiting. This one has the last to apply and answer.
@@ -124,6 +128,11 @@ func (s *Server) nextJob(lane core.Lane) (run func()) {
 	return run
 }
 
+func (s *Server) tick(now core.Time) (nextElapsedMs int64) {
+	s.vouchForBorrower(now)
+	return s.engine.Tick(now)
+}
+
 func (s *Server) keepTime() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
@@ -134,7 +143,7 @@ func (s *Server) keepTime() {
 		case <-timer.C:
 		}
 		s.Drive(func(now core.Time) {
-			timer.Reset(time.Duration(min(s.engine.Tick(now)-now.ElapsedMs, time.Hour.Milliseconds())) * time.Millisecond)
+			timer.Reset(time.Duration(min(s.tick(now)-now.ElapsedMs, time.Hour.Milliseconds())) * time.Millisecond)
 		})
 	}
 }

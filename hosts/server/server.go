@@ -64,7 +64,8 @@ type Server struct {
 	idle    *sync.Cond        // on mu: a job has finished
 	working [2]bool           // by lane: its goroutine is awake
 
-	reopening int // calls of Reopen that wait for the lanes, which take no job meanwhile
+	borrower  *conn // the connection whose goroutine is running a commit, if one is
+	reopening int   // calls of Reopen that wait for the lanes, which take no job meanwhile
 	syncs     syncWatch
 
 	wake     [2]chan struct{} // by lane
@@ -166,7 +167,7 @@ func (s *Server) ExpireSession(id int64) (found bool) {
 }
 
 // Tick makes the server look at Options.Clock, and do what has become due.
-func (s *Server) Tick() { s.Drive(func(now core.Time) { s.engine.Tick(now) }) }
+func (s *Server) Tick() { s.Drive(func(now core.Time) { s.tick(now) }) }
 
 // AwaitCommits returns once the server has no write left to commit.
 func (s *Server) AwaitCommits() {
@@ -182,6 +183,7 @@ func (s *Server) requestStop() { s.stopOnce.Do(func() { close(s.stop) }) }
 func (s *Server) shutDownWhenStopped() {
 	<-s.stop
 	s.closeListeners()
+	s.awaitBorrower()
 	s.workers.Wait()
 	s.Drive(func(now core.Time) {
 		s.err, s.closed = s.engine.Close(now), true

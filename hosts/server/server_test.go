@@ -224,10 +224,10 @@ func TestDiskFailureStopsTheServer(t *testing.T) {
 	})
 }
 
-func TestReadsAreAnsweredWhileASyncHangs(t *testing.T) {
-	faults, syncing, release := &fault.Injector{}, make(chan struct{}), make(chan struct{})
-	s := start(t, server.Options{Fs: faults.Wrap(mem.New())})
-	writer, reader := connect(t, s), connect(t, s)
+// hangInSync returns once the server is stuck syncing the writer's create of /a.
+func hangInSync(s *server.Server, faults *fault.Injector, writer client) (release chan struct{}) {
+	s.AwaitCommits()
+	syncing, release := make(chan struct{}), make(chan struct{})
 	hang := sync.OnceFunc(func() { close(syncing); <-release })
 	faults.SetHook(func(call fault.Call) error {
 		if call.Kind == fault.SyncFile {
@@ -237,6 +237,14 @@ func TestReadsAreAnsweredWhileASyncHangs(t *testing.T) {
 	})
 	writer.send(request(wire.OpCreate, "/a", 0))
 	<-syncing
+	return release
+}
+
+func TestReadsAreAnsweredWhileASyncHangs(t *testing.T) {
+	faults := &fault.Injector{}
+	s := start(t, server.Options{Fs: faults.Wrap(mem.New())})
+	writer, reader := connect(t, s), connect(t, s)
+	release := hangInSync(s, faults, writer)
 	reader.send(request(wire.OpExists, "/a", 0))
 	body, err := reader.nextFrame()
 	close(release)
@@ -244,6 +252,41 @@ func TestReadsAreAnsweredWhileASyncHangs(t *testing.T) {
 		t.Errorf("the read gave %x, %v", body, err)
 	}
 	if err := writer.awaitOK(1); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSessionThatPingsOutlivesItsHangingSync(t *testing.T) {
+	faults, nowMs := &fault.Injector{}, new(atomic.Int64)
+	s := start(t, server.Options{Fs: faults.Wrap(mem.New()), Clock: func() core.Time { return core.Time{ElapsedMs: nowMs.Load()} }})
+	writer := connect(t, s)
+	release := hangInSync(s, faults, writer)
+	const pings = 10
+	for range pings {
+		writer.send(request(wire.OpPing, "", 0))
+		nowMs.Add(15_000)
+		s.Tick()
+	}
+	close(release)
+	if err := writer.awaitOK(1 + pings); err != nil {
+		t.Fatal(err)
+	}
+	writer.do(t, request(wire.OpCreate, "/b", 0))
+}
+
+func TestCloseWaitsForAHangingSyncAndAnswersIt(t *testing.T) {
+	faults := &fault.Injector{}
+	s := start(t, server.Options{Fs: faults.Wrap(mem.New())})
+	writer := connect(t, s)
+	release := hangInSync(s, faults, writer)
+	go s.Close()
+	select {
+	case <-s.Done():
+		t.Error("the server stopped in the middle of a sync")
+	case <-time.After(50 * time.Millisecond): // for a Close that does not wait to go wrong
+	}
+	close(release)
+	if err := errors.Join(writer.awaitOK(1), writer.Close(), s.Close()); err != nil {
 		t.Error(err)
 	}
 }
