@@ -14,31 +14,17 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/fsbackend/internal/osfs"
 )
 
 // New returns a filesystem that takes the operating system's paths. It is an
 // fsbackend.Locker; its files are fsbackend.Preallocators and Datasyncers.
 func New() afero.Fs { return filesystem{} }
 
-type filesystem struct{ afero.OsFs }
+type filesystem struct{ osfs.Fs[file] }
 
 func (filesystem) Name() string { return "disk" }
-
-func (d filesystem) Create(name string) (afero.File, error) {
-	return d.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o666)
-}
-
-func (d filesystem) Open(name string) (afero.File, error) {
-	return d.OpenFile(name, os.O_RDONLY, 0)
-}
-
-func (filesystem) OpenFile(name string, flag int, perm fs.FileMode) (afero.File, error) {
-	f, err := os.OpenFile(name, flag, perm)
-	if err != nil {
-		return nil, err
-	}
-	return file{f}, nil
-}
 
 type file struct{ *os.File }
 
