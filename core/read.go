@@ -146,6 +146,8 @@ func (e *Engine) multiRead(c *conn, d *wire.Decoder) wire.Code {
 	if e.items = d.Multi(wire.OpMultiRead, e.items[:0]); d.Failed() {
 		return wire.MarshallingError
 	}
+	c.identity.BeginMulti()
+	defer c.identity.EndMulti()
 	for i := 0; i < len(e.items) && e.canSend(c); i++ {
 		item, start := &e.items[i], len(c.output)
 		item.Watch = false

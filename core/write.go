@@ -141,6 +141,8 @@ func (e *Engine) propose(t *txn.Txn) {
 
 // prepareMulti records a step's failure in the transaction. It returns a code only for a failure of the whole request.
 func (e *Engine) prepareMulti(who client, t *txn.Txn, steps []wire.Request) wire.Code {
+	who.identity.BeginMulti()
+	defer who.identity.EndMulti()
 	failed, aclBytes := false, 0
 	for i := range steps {
 		step, code := &steps[i], wire.RuntimeInconsistency

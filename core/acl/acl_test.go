@@ -69,6 +69,23 @@ func TestAllows(t *testing.T) {
 	}
 }
 
+func TestAMultiGoesThroughALongListOnce(t *testing.T) {
+	list := parse(encode(slices.Repeat([]wire.ACL{read("ip", "192.0.2.9")}, 100)...))
+	other := parse(encode(slices.Repeat([]wire.ACL{read("ip", "192.0.2.10")}, 100)...))
+	who := identity("192.0.2.9")
+	who.BeginMulti()
+	if !policy.Allows(list, who, wire.PermRead) || policy.Allows(list, who, wire.PermWrite) || policy.Allows(other, who, wire.PermRead) {
+		t.Error("a verdict was taken for another permission or list")
+	}
+	list.networks = nil // so that a second look would deny
+	if !policy.Allows(list, who, wire.PermRead) {
+		t.Error("the list was gone through again")
+	}
+	if who.EndMulti(); policy.Allows(list, who, wire.PermRead) {
+		t.Error("a verdict outlasted its multi")
+	}
+}
+
 func TestResolve(t *testing.T) {
 	world, who := read("world", "anyone"), identity("::1", "super:secret", "super:secret")
 	got, code := policy.Resolve(encode(world, read("auth", ""), world), who, 1000)

@@ -17,7 +17,21 @@ type Identity struct {
 	holds  map[Principal]bool
 	size   int
 	super  bool
+	// verdicts holds what long lists have granted or denied in this multi.
+	verdicts map[question]bool
+	inMulti  bool
 }
+
+type question struct {
+	list  *List
+	perms wire.Perm
+}
+
+// BeginMulti makes the checks up to EndMulti go through each long list only once, however many steps meet it.
+func (who *Identity) BeginMulti() { who.inMulti = true }
+
+// EndMulti forgets their verdicts.
+func (who *Identity) EndMulti() { who.inMulti, who.verdicts = false, nil }
 
 // NewIdentity returns the identity of a connection from addr that has proved nothing yet.
 func NewIdentity(addr netip.Addr) Identity {

@@ -67,6 +67,22 @@ func (p *Policy) Allows(list *List, who *Identity, perms wire.Perm) bool {
 
 // AllowsByName is Allows without what is granted to everyone.
 func (p *Policy) AllowsByName(list *List, who *Identity, perms wire.Perm) bool {
+	const longList = 16
+	if !who.inMulti || len(list.entries) < longList {
+		return p.grants(list, who, perms)
+	}
+	granted, known := who.verdicts[question{list, perms}]
+	if !known {
+		if who.verdicts == nil {
+			who.verdicts = map[question]bool{}
+		}
+		granted = p.grants(list, who, perms)
+		who.verdicts[question{list, perms}] = granted
+	}
+	return granted
+}
+
+func (p *Policy) grants(list *List, who *Identity, perms wire.Perm) bool {
 	if who.super {
 		return true
 	}
