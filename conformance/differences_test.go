@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock-zk/paddock/conformance/internal/client"
+	"github.com/paddock-zk/paddock/conformance/internal/launch"
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
@@ -157,5 +158,16 @@ func TestDefaultWordsShowNoPathOrSession(t *testing.T) {
 				t.Errorf("%s shows %s:\n%s", word, secret, answer)
 			}
 		}
+	}
+}
+
+// ZooKeeper takes the id. Paddock would not start that member, which would then count as one that is down.
+func TestReconfigRefusesAnIDThatCannotStart(t *testing.T) {
+	t.Parallel()
+	configs := launch.EnsembleConfigs(t, 2, launch.Config{}.With("reconfigEnabled=true"))
+	c := client.Open(t, launch.Paddock(t).StartEnsemble(t, configs)[0].Addr)
+	for id, want := range map[int]wire.Code{254: wire.NoAuth, 255: wire.BadArguments, 256: wire.BadArguments} {
+		lines := append(launch.ServerLines(configs), fmt.Sprintf("server.%d=127.0.0.1:1:2:observer;3", id))
+		c.Expect(t, want, proto.Request{Op: wire.OpReconfig, Data: []byte(strings.Join(lines, ","))})
 	}
 }

@@ -3,6 +3,7 @@ package member
 import (
 	"fmt"
 	"hash/fnv"
+	"math"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -92,6 +93,10 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 	}
 	if err != nil || (len(next.Voters()) < 2 && !m.config.AllowLoneVoter) {
 		m.logger.Warn("refusing a reconfig that is malformed, or leaves one voter though standaloneEnabled is true", "error", err)
+		return nil, wire.BadArguments
+	}
+	if last := next.Servers[len(next.Servers)-1].ID; last > math.MaxUint8 || (last == math.MaxUint8 && m.options.Settings.AllowTTL) {
+		m.logger.Warn("refusing a reconfig with a member that could not start: give it a number up to 254", "member", last)
 		return nil, wire.BadArguments
 	}
 	if next.CountVoters(m.isAvailable) < next.Quorum() {
