@@ -143,7 +143,11 @@ func (e *Engine) joinReadOnly(c *conn, j *join) {
 }
 
 func (e *Engine) refuseAhead(c *conn, serverZxid int64) {
-	e.refuse(c, "the client has seen a later zxid than this server has; restart the client, or check the data directory",
+	remedy := "restart the client, or check the data directory"
+	if e.ensemble != nil {
+		remedy = "this member may be cut off from a newer leader, and the client can use another; if all refuse it, " + remedy
+	}
+	e.refuse(c, "the client has seen a later zxid than this server has; "+remedy,
 		"clientZxid", hex(c.lastZxidSeen), "serverZxid", hex(serverZxid))
 }
 

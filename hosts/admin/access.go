@@ -12,11 +12,17 @@ import (
 	"github.com/paddock-zk/paddock/core/monitor"
 )
 
+// These follow ZooKeeper's own words, which scripts may look for.
+const (
+	loginRemedy      = "send the header Authorization: digest USER:PASSWORD"
+	permissionRemedy = "log in as the super user, or as one to whom the ACL of / gives every permission, and admin by name"
+)
+
 // authorize returns nil if the caller has every permission on the root, and else the answer.
 func (c *call) authorize() (refusal object) {
 	header := c.request.Header.Get("Authorization")
 	if header == "" {
-		return c.fail(http.StatusUnauthorized, "Auth info is missing for the command")
+		return c.fail(http.StatusUnauthorized, "Auth info is missing for the command: "+loginRemedy)
 	}
 	// The socket's address counts, and never a header's, which anyone can write.
 	peer, _ := netip.ParseAddrPort(c.request.RemoteAddr)
@@ -32,9 +38,9 @@ func (c *call) authorize() (refusal object) {
 	case monitor.Done:
 		return nil
 	case monitor.NotAuthenticated:
-		return c.fail(http.StatusUnauthorized, "Not authenticated")
+		return c.fail(http.StatusUnauthorized, "Not authenticated: "+loginRemedy)
 	case monitor.NotAuthorized:
-		return c.fail(http.StatusForbidden, "Not authorized")
+		return c.fail(http.StatusForbidden, "Not authorized: "+permissionRemedy)
 	}
 	return c.fail(http.StatusServiceUnavailable, notServing)
 }

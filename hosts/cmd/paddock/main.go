@@ -32,7 +32,10 @@ func run() (exitCode int) {
 	addGroup(root, "Use a server, Paddock or ZooKeeper:", append(online.Commands(), newBenchCommand())...)
 	addGroup(root, "Work on a data directory:", append(offline.Commands(), newExploreCommand())...)
 	root.AddCommand(newVersionCommand())
-	if err := root.Execute(); err != nil {
+	if command, err := root.ExecuteC(); err != nil {
+		if command.CalledAs() == "" { // there is no such command
+			err = fmt.Errorf("%w\nRun paddock --help for the commands", err)
+		}
 		if err.Error() != "" { // else the command's output has said it
 			fmt.Fprintln(os.Stderr, "paddock:", err)
 		}

@@ -91,6 +91,10 @@ func TestLineEndInAPathDoesNotSplitAnError(t *testing.T) {
 	wantRefusal(t, paddock(t, t.TempDir(), "dump", ".", "--log-dir", "no\nsuch"), `no\nsuch`)
 }
 
+func TestUnknownCommandPointsToTheHelp(t *testing.T) {
+	wantRefusal(t, paddock(t, t.TempDir(), "frob"), "paddock --help")
+}
+
 func TestServeKeepsWritesHoweverItIsStopped(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {

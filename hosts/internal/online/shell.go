@@ -128,7 +128,10 @@ func (s *shell) execute(text string) error {
 		line.words = line.words[1:]
 	}
 	root.SetArgs(line.words)
-	err := root.ExecuteContext(ctx)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && command.CalledAs() == "" { // there is no such command
+		return fmt.Errorf("%w\nType help for the commands", err)
+	}
 	if id := s.remote.sessionID(); id != s.sessionID {
 		fmt.Fprintf(s.outer.ErrOrStderr(), "paddock: session %s expired, and its ephemeral nodes with it; this is %s\n", show.Session(s.sessionID), show.Session(id))
 		s.sessionID = id
