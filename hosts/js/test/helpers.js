@@ -38,6 +38,7 @@ export async function connect(t, { address }, sessionTimeout = 60_000) {
   t.after(() => {
     raw.close();
     raw.connectionManager.socket?.destroy(); // the server may be gone, or stalled
+    clearTimeout(raw.connectionManager.connectTimeoutHandler); // which would keep the process for a minute
   });
   const client = { raw, session: raw.getSessionId(), next: (event) => once(raw, event) };
   for (const method of ["create", "remove", "exists", "getData", "setData", "getChildren"]) client[method] = promisify(raw[method].bind(raw));
