@@ -105,11 +105,16 @@ func TestRecipes(t *testing.T) {
 	}
 }
 
-// TestLongChurn runs Paddock alone, purging as it goes, and prints its memory each minute.
+// TestLongChurn gives each server ten minutes of churn, and prints its memory each minute.
+// Paddock purges as it goes, or at its rate it would fill the disk.
 func TestLongChurn(t *testing.T) {
-	paddock := side{launch.Paddock(t).Start(t, config.With("paddock.purgeAfterSnapshot=true"))}
-	for minute := 1; minute <= 10; minute++ {
-		rate := load(t, paddock, "--workload=churn", time.Minute)[0].value
-		fmt.Printf("%s: minute %2d, %s ops/s, %.1f MiB resident\n", t.Name(), minute, round(rate), residentMiB(paddock[0]))
+	for _, program := range []launch.Program{launch.Paddock(t, "-D", "paddock.purgeAfterSnapshot=true"), launch.ZooKeeper39AtFullSpeed(t)} {
+		t.Run(program.Name, func(t *testing.T) {
+			server := start(t, program, 1)
+			for minute := 1; minute <= 10; minute++ {
+				rate := load(t, server, "--workload=churn", time.Minute)[0].value
+				fmt.Printf("%s: minute %2d, %s ops/s, %.1f MiB resident\n", t.Name(), minute, round(rate), residentMiB(server[0]))
+			}
+		})
 	}
 }
