@@ -150,20 +150,30 @@ func blameSkipped(err error, skipped []SkippedSnapshot) error {
 
 // ReadSnapshot loads one snapshot.
 func (d Dir) ReadSnapshot(file File) (*state.State, snapshot.Summary, error) {
+	if d.IsUnfinished(file) {
+		return nil, snapshot.Summary{}, fmt.Errorf("the file ends early, or wrongly, at offset %d", file.Size)
+	}
 	contents, err := d.Fs.Open(file.Path)
 	if err != nil {
 		return nil, snapshot.Summary{}, errors.WithStack(err)
 	}
 	defer contents.Close() //nolint:errcheck // only read
-	if file.Compression == snapshot.Plain && snapshot.IsUnfinished(contents, file.Size) {
-		return nil, snapshot.Summary{}, fmt.Errorf("the file ends early, or wrongly, at offset %d", file.Size)
-	}
 	loaded, summary, err := snapshot.Read(contents, file.Compression)
 	if err != nil {
 		return nil, summary, err
 	}
 	loaded.LastZxid = file.Zxid
 	return loaded, summary, nil
+}
+
+// IsUnfinished reports whether a snapshot's last bytes already show that it is not worth loading.
+func (d Dir) IsUnfinished(file File) bool {
+	contents, err := d.Fs.Open(file.Path)
+	if err != nil {
+		return false // loading it says why
+	}
+	defer contents.Close() //nolint:errcheck // only read
+	return file.Compression == snapshot.Plain && snapshot.IsUnfinished(contents, file.Size)
 }
 
 // CheckSnapshot reads one snapshot through and tests its seals.

@@ -165,6 +165,18 @@ func TestSnapshotStandsAsideOnlyForTheLogThatFollowsIt(t *testing.T) {
 	}
 }
 
+func TestOnlyAPlainSnapshotThatIsCutShortIsUnfinished(t *testing.T) {
+	for _, compression := range []snapshot.Compression{snapshot.Plain, snapshot.Gzip, snapshot.Snappy} {
+		f := newFixture(t)
+		f.must(f.dir.WriteSnapshot(f.state, snapshot.Format{Compression: compression}))
+		whole := f.dir.IsUnfinished(f.list().Snapshots[0])
+		f.edit(f.list().Snapshots[0].Path, func(b []byte) []byte { return b[:len(b)-1] })
+		if cut := f.dir.IsUnfinished(f.list().Snapshots[0]); whole || cut != (compression == snapshot.Plain) {
+			t.Errorf("%q: unfinished when whole: %t; when cut: %t", compression, whole, cut)
+		}
+	}
+}
+
 // writeGenerations leaves snapshots at 0, 2, 4, 6, 8 and 10, each with a log after it.
 func (f *fixture) writeGenerations() {
 	for i := range 5 {

@@ -48,6 +48,7 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 			}
 			flags.isLocalEnsemble = command.Flags().Changed("local-ensemble")
 			paceCollector()
+			runTwoThreads()
 			return serve(command.Context(), &flags)
 		},
 	}

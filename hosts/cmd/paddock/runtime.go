@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/internal/machine"
@@ -33,18 +32,21 @@ func paceCollector() {
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
+// runTwoThreads is for a machine with one core. There Go would make a request wait out
+// the 10 ms turn of a snapshot or a purge, whereas the kernel switches to it at once.
+func runTwoThreads() {
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) == 1 {
+		runtime.GOMAXPROCS(2)
+	}
+}
+
 // prefaultForTree readies memory for the snapshot that restore will load. Its tree takes a little more than a plain file does.
 func prefaultForTree(settings *core.Settings) {
 	const mostBytes = 4 << 30 // the size is that of a file not yet checked
 	dir := store.NewDir(disk.New(), settings.DataDir, settings.DataLogDir)
 	files, _ := dir.List() // the restore reports any trouble
 	for _, file := range slices.Backward(files.Snapshots) {
-		contents, err := dir.Fs.Open(file.Path)
-		if err != nil {
-			return
-		}
-		unfinished := file.Compression == snapshot.Plain && snapshot.IsUnfinished(contents, file.Size)
-		if _ = contents.Close(); !unfinished { // only read
+		if !dir.IsUnfinished(file) {
 			machine.PrefaultHeap(min(file.Size, mostBytes))
 			return
 		}
