@@ -20,7 +20,7 @@ type waiter struct {
 
 // commit applies and answers a batch that is durable.
 func (e *Engine) commit(batch *store.Batch) {
-	for payload := range e.warmed(txnlog.Payloads(batch.Records)) {
+	for _, payload := range e.Warmed(txnlog.Payloads(batch.Records)) {
 		if err := e.apply(payload); err != nil {
 			e.Fail(fmt.Errorf("internal error, please report it: %w", err))
 			return

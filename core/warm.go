@@ -27,23 +27,23 @@ func (e *Engine) warmRequests(input []byte) (size int) {
 	return size
 }
 
-// warmed yields the payloads of transactions, having readied the cache for each few of them.
-func (e *Engine) warmed(payloads iter.Seq[[]byte]) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
+// Warmed numbers and yields the payloads of transactions, having readied the cache for each few of them.
+func (e *Engine) Warmed(payloads iter.Seq[[]byte]) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
 		var batch, paths [tree.WarmBatch][]byte
-		n := 0
+		yielded, n := 0, 0
 		flush := func() bool {
 			e.state.Tree.Warm(paths[:n])
-			for _, payload := range batch[:n] {
-				if !yield(payload) {
+			for i, payload := range batch[:n] {
+				if !yield(yielded+i, payload) {
 					return false
 				}
 			}
-			n = 0
+			yielded, n = yielded+n, 0
 			return true
 		}
 		for payload := range payloads {
-			batch[n], paths[n] = payload, leadingPath(payload[txn.HeaderSize:])
+			batch[n], paths[n] = payload, leadingPath(payload[min(txn.HeaderSize, len(payload)):])
 			if n++; n == len(batch) && !flush() {
 				return
 			}

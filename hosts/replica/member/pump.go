@@ -79,13 +79,19 @@ func (m *Member) route(messages []*pb.Message) {
 }
 
 func (m *Member) apply(request *pb.Message) {
-	for _, entry := range request.Entries {
-		payload := m.log.payloadOf(entry)
+	payloads := func(yield func([]byte) bool) {
+		for _, entry := range request.Entries {
+			if !yield(m.log.payloadOf(entry)) {
+				return
+			}
+		}
+	}
+	for i, payload := range m.engine.Warmed(payloads) {
 		if m.engine.Apply(payload, m.now); !m.usable() {
 			return
 		}
 		m.disk.unsavedBytes += len(payload)
-		if m.log.markApplied(); entry.GetType() == pb.EntryConfChangeV2 {
+		if m.log.markApplied(); request.Entries[i].GetType() == pb.EntryConfChangeV2 {
 			m.changeMembership(payload)
 		}
 	}
