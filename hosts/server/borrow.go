@@ -27,21 +27,27 @@ func (s *Server) borrowCommits(c *conn) (run func()) {
 	return run
 }
 
-func (s *Server) runBorrowed(run func()) {
+// runBorrowed reports whether another goroutine has become the connection's reader meanwhile.
+func (s *Server) runBorrowed(run func()) (relieved bool) {
 	began := time.Now()
 	run()
 	took := time.Since(began)
 	s.Drive(func(now core.Time) {
-		s.working[core.Commits], s.borrower = s.finishJob(core.Commits, took, now), nil
+		relieved = s.relieved
+		s.working[core.Commits], s.borrower, s.relieved = s.finishJob(core.Commits, took, now), nil, false
 		s.idle.Broadcast()
 	})
+	return relieved
 }
 
-// vouchForBorrower keeps a stalled disk from expiring the session whose pings go unread meanwhile.
-func (s *Server) vouchForBorrower(now core.Time) {
-	if s.borrower != nil {
-		s.engine.Receive(s.borrower.id, nil, now)
+// relieveBorrower is called at each tick, so that a stalled disk hides neither a client's pings nor its death.
+func (s *Server) relieveBorrower(now core.Time) {
+	if s.borrower == nil || s.relieved {
+		return
 	}
+	s.relieved = true
+	s.engine.Receive(s.borrower.id, nil, now) // in place of pings that this tick comes too early for
+	s.sockets.Go(s.borrower.read)
 }
 
 // awaitBorrower is for a server that is stopping, and so lends the lane no more.

@@ -50,25 +50,37 @@ func newConn(server *Server, socket net.Conn) *conn {
 	return c
 }
 
-// serve reads until the connection ends.
 func (c *conn) serve() {
+	if c.secure() {
+		c.read()
+	} else {
+		c.end()
+	}
+}
+
+// read goes on until the connection ends, or another goroutine has taken it over.
+func (c *conn) read() {
 	buf := make([]byte, minReadBuffer)
-	for first, readable := true, c.secure(); readable; first = false {
+	for first := true; ; first = false {
+		c.await(func() bool { return !c.paused || c.closing })
 		n, err := c.socket.Read(buf)
 		if first && buf[0] == 'm' { // of mntr; a handshake starts with 0
 			c.server.refreshHostFigures()
 		}
-		if n > 0 {
-			c.receive(buf[:n])
+		if n > 0 && c.receive(buf[:n]) {
+			return
 		}
 		if err != nil {
-			break
+			c.end()
+			return
 		}
 		if n == len(buf) && n < maxReadBuffer {
 			buf = make([]byte, 2*n)
 		}
-		c.await(func() bool { return !c.paused || c.closing })
 	}
+}
+
+func (c *conn) end() {
 	c.server.Drive(func(core.Time) { c.server.engine.Disconnect(c.id) })
 	// A client may have closed only its own half, as nc does after a four-letter word.
 	c.post(core.Output{Close: true})
@@ -78,11 +90,11 @@ func (c *conn) serve() {
 	c.server.Drive(func(core.Time) { delete(c.server.conns, c.id) })
 }
 
-func (c *conn) receive(data []byte) {
+func (c *conn) receive(data []byte) (relieved bool) {
 	sent := c.takeUnreported()
 	if taken := c.receiveReads(data, sent); taken > 0 {
 		if c.flush(); taken == len(data) {
-			return
+			return false
 		}
 		data, sent = data[taken:], 0
 	}
@@ -95,9 +107,7 @@ func (c *conn) receive(data []byte) {
 			commit = c.server.borrowCommits(c)
 		}
 	})
-	if commit != nil {
-		c.server.runBorrowed(commit)
-	}
+	return commit != nil && c.server.runBorrowed(commit)
 }
 
 // receiveReads shares the engine with other connections, if there is nothing to do but read.
@@ -184,7 +194,7 @@ func (c *conn) keepWriting(box *[]byte, written int) {
 			continue
 		}
 		if _, err := c.socket.Write((*box)[written:]); err != nil {
-			_ = c.socket.Close() // which ends serve
+			_ = c.socket.Close() // which ends read
 			c.post(core.Output{Close: true})
 		}
 		written = 0

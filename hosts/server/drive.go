@@ -129,7 +129,7 @@ func (s *Server) nextJob(lane core.Lane) (run func()) {
 }
 
 func (s *Server) tick(now core.Time) (nextElapsedMs int64) {
-	s.vouchForBorrower(now)
+	s.relieveBorrower(now)
 	return s.engine.Tick(now)
 }
 

@@ -2,8 +2,8 @@
 //
 // It gives the engine what the engine does without: sockets, a clock and
 // goroutines. Each connection has one goroutine, which hands the engine all that
-// one read returned and writes out all the replies in one call. Two more
-// goroutines sync the log and write snapshots, outside the engine's lock.
+// one read returned and writes out all the replies in one call. The log is
+// synced and snapshots are written outside the engine's lock, in two lanes.
 package server
 
 import (
@@ -62,9 +62,10 @@ type Server struct {
 	toFlush []*conn           // collected by deliver, within one call of Drive
 	deliver func(core.Output) // s.collect, bound once
 	idle    *sync.Cond        // on mu: a job has finished
-	working [2]bool           // by lane: its goroutine is awake
+	working [2]bool           // by lane: a goroutine is running its jobs
 
 	borrower  *conn // the connection whose goroutine is running a commit, if one is
+	relieved  bool  // another goroutine reads from it
 	reopening int   // calls of Reopen that wait for the lanes, which take no job meanwhile
 	syncs     syncWatch
 

@@ -225,10 +225,12 @@ func TestDiskFailureStopsTheServer(t *testing.T) {
 }
 
 // hangInSync returns once the server is stuck syncing the writer's create of /a.
-func hangInSync(s *server.Server, faults *fault.Injector, writer client) (release chan struct{}) {
+func hangInSync(t *testing.T, s *server.Server, faults *fault.Injector, writer client) (release func()) {
 	s.AwaitCommits()
-	syncing, release := make(chan struct{}), make(chan struct{})
-	hang := sync.OnceFunc(func() { close(syncing); <-release })
+	syncing, released := make(chan struct{}), make(chan struct{})
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(release)
+	hang := sync.OnceFunc(func() { close(syncing); <-released })
 	faults.SetHook(func(call fault.Call) error {
 		if call.Kind == fault.SyncFile {
 			hang()
@@ -244,10 +246,10 @@ func TestReadsAreAnsweredWhileASyncHangs(t *testing.T) {
 	faults := &fault.Injector{}
 	s := start(t, server.Options{Fs: faults.Wrap(mem.New())})
 	writer, reader := connect(t, s), connect(t, s)
-	release := hangInSync(s, faults, writer)
+	release := hangInSync(t, s, faults, writer)
 	reader.send(request(wire.OpExists, "/a", 0))
 	body, err := reader.nextFrame()
-	close(release)
+	release()
 	if d := wire.NewDecoder(body); d.ReplyHeader().Err != wire.NoNode || err != nil {
 		t.Errorf("the read gave %x, %v", body, err)
 	}
@@ -256,36 +258,78 @@ func TestReadsAreAnsweredWhileASyncHangs(t *testing.T) {
 	}
 }
 
+// startWithClock also returns a function that lets time pass.
+func startWithClock(t *testing.T, faults *fault.Injector) (s *server.Server, advance func(ms int64)) {
+	var nowMs atomic.Int64
+	s = start(t, server.Options{Fs: faults.Wrap(mem.New()), Clock: func() core.Time { return core.Time{ElapsedMs: nowMs.Load()} }})
+	return s, func(ms int64) { nowMs.Add(ms); s.Tick() }
+}
+
 func TestSessionThatPingsOutlivesItsHangingSync(t *testing.T) {
-	faults, nowMs := &fault.Injector{}, new(atomic.Int64)
-	s := start(t, server.Options{Fs: faults.Wrap(mem.New()), Clock: func() core.Time { return core.Time{ElapsedMs: nowMs.Load()} }})
+	faults := &fault.Injector{}
+	s, advance := startWithClock(t, faults)
 	writer := connect(t, s)
-	release := hangInSync(s, faults, writer)
+	release := hangInSync(t, s, faults, writer)
 	const pings = 10
 	for range pings {
+		before := s.Report(0).Traffic.Received
 		writer.send(request(wire.OpPing, "", 0))
-		nowMs.Add(15_000)
-		s.Tick()
+		advance(15_000)
+		eventually(t, "the ping is read", func() bool { return s.Report(0).Traffic.Received > before })
 	}
-	close(release)
+	release()
 	if err := writer.awaitOK(1 + pings); err != nil {
 		t.Fatal(err)
 	}
 	writer.do(t, request(wire.OpCreate, "/b", 0))
 }
 
+func TestSessionThatDiesInItsHangingSyncExpiresOnTime(t *testing.T) {
+	faults := &fault.Injector{}
+	s, advance := startWithClock(t, faults)
+	writer := connect(t, s)
+	release := hangInSync(t, s, faults, writer)
+	writer.Close()
+	advance(2000)
+	eventually(t, "the server has seen the client go", func() bool { return s.Report(0).ConnectionCount == 0 })
+	advance(66_000) // past its timeout, and the tick after it
+	release()
+	if s.AwaitCommits(); s.Report(0).SessionCount != 0 {
+		t.Error("the session has outlived its timeout")
+	}
+}
+
+func TestTicksDuringSyncsKeepAConnectionInOrder(t *testing.T) {
+	faults := &fault.Injector{}
+	s, advance := startWithClock(t, faults)
+	c := connect(t, s)
+	faults.SetHook(func(call fault.Call) error {
+		if call.Kind == fault.SyncFile {
+			advance(1)
+		}
+		return nil
+	})
+	defer faults.SetHook(nil) // Close syncs under the lock
+	for i := range 300 {
+		path := fmt.Sprint("/", i)
+		for _, op := range []wire.Op{wire.OpCreate, wire.OpExists, wire.OpDelete} {
+			c.send(request(op, path, 0))
+		}
+		if err := c.awaitOK(3); err != nil {
+			t.Fatal(err)
+		}
+		c.do(t, request(wire.OpCreate, path, 0))
+	}
+}
+
 func TestCloseWaitsForAHangingSyncAndAnswersIt(t *testing.T) {
 	faults := &fault.Injector{}
 	s := start(t, server.Options{Fs: faults.Wrap(mem.New())})
 	writer := connect(t, s)
-	release := hangInSync(s, faults, writer)
+	release := hangInSync(t, s, faults, writer)
 	go s.Close()
-	select {
-	case <-s.Done():
-		t.Error("the server stopped in the middle of a sync")
-	case <-time.After(50 * time.Millisecond): // for a Close that does not wait to go wrong
-	}
-	close(release)
+	time.Sleep(50 * time.Millisecond) // for a Close that does not wait to go wrong
+	release()
 	if err := errors.Join(writer.awaitOK(1), writer.Close(), s.Close()); err != nil {
 		t.Error(err)
 	}

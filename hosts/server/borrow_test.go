@@ -1,0 +1,27 @@
+package server
+
+import (
+	"testing"
+
+	"github.com/paddock-zk/paddock/core"
+)
+
+type alwaysReady struct{ *core.Engine }
+
+func (alwaysReady) Begin(core.Lane) func() { return func() {} }
+
+// Close and Reopen wait for the lane to be idle, and then count on it to stay so.
+func TestCommitsAreLentOnlyWhileIdleAndServing(t *testing.T) {
+	for name, change := range map[string]func(*Server){
+		"idle":      func(*Server) {},
+		"working":   func(s *Server) { s.working[core.Commits] = true },
+		"stopping":  (*Server).requestStop,
+		"reopening": func(s *Server) { s.reopening++ },
+	} {
+		s := &Server{engine: alwaysReady{}, stop: make(chan struct{})}
+		change(s)
+		if lent := s.borrowCommits(&conn{}) != nil; lent != (name == "idle") {
+			t.Errorf("%s: lent is %t", name, lent)
+		}
+	}
+}
