@@ -16,6 +16,9 @@ func (c *Chore) Finish() { c.finish() }
 // HasChore reports whether NextChore has something to give.
 func (s *Store) HasChore() bool { return (s.snapshot != nil || s.purgeOwed) && s.startsLog == nil }
 
+// Hurry says that no more requests will come, so chores need not be gentle on the disk.
+func (s *Store) Hurry() { s.closing = true }
+
 // NextChore hands out the next piece of background work.
 func (s *Store) NextChore() *Chore {
 	// A purge goes between two snapshots, or a steady run of them would starve it.

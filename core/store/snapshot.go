@@ -12,14 +12,19 @@ import (
 	"github.com/paddock-zk/paddock/core/state"
 )
 
-// snapshotStepBytes bounds how long a snapshot keeps requests waiting: for the lock while a
-// step is encoded, and for the disk, since a sync of the log waits behind that of the step.
-const snapshotStepBytes = 256 << 10
+const (
+	// snapshotStepBytes bounds how long a snapshot keeps requests waiting: for the lock while a
+	// step is encoded, and for the disk, since a sync of the log waits behind that of the step.
+	snapshotStepBytes = 256 << 10
+	// stepsASync applies when no request waits for the disk. Else each step is synced.
+	stepsASync = 16
+)
 
 // A snapshotTask is a snapshot under way.
 type snapshotTask struct {
 	encoder *snapshot.Encoder
 	started bool
+	steps   int
 
 	// These belong to the running chore.
 	chunk  []byte
@@ -44,10 +49,11 @@ func (s *Store) LatestSnapshot() (file File, complete bool) {
 
 func (s *Store) snapshotStep() *Chore {
 	task, last := s.snapshot, false
-	task.started = true
+	task.started, task.steps = true, task.steps+1
+	sync := (s.options.ForceSync && !s.closing) || task.steps%stepsASync == 0
 	task.chunk, last = task.encoder.Step(snapshotStepBytes, task.chunk)
 	return &Chore{
-		run: func() error { return errors.Wrap(s.writeChunk(task, last), "cannot write a snapshot") },
+		run: func() error { return errors.Wrap(s.writeChunk(task, sync, last), "cannot write a snapshot") },
 		finish: func() {
 			if last {
 				s.options.Logger.Debug("wrote a snapshot", "zxid", fmt.Sprintf("%#x", task.encoder.Zxid()))
@@ -57,7 +63,7 @@ func (s *Store) snapshotStep() *Chore {
 	}
 }
 
-func (s *Store) writeChunk(task *snapshotTask, last bool) (err error) {
+func (s *Store) writeChunk(task *snapshotTask, sync, last bool) (err error) {
 	temp := filepath.Join(s.dir.SnapshotDir, tempSnapshotName)
 	if task.writer == nil {
 		if task.file, err = createFile(s.dir.Fs, temp, fileMode); err != nil {
@@ -69,7 +75,10 @@ func (s *Store) writeChunk(task *snapshotTask, last bool) (err error) {
 		return err
 	}
 	if !last {
-		return task.file.Sync()
+		if sync {
+			return task.file.Sync()
+		}
+		return nil
 	}
 	if err := task.writer.Finish(); err != nil {
 		return err

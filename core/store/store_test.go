@@ -126,23 +126,29 @@ func TestSnapshotIsExactWhileWritesGoOn(t *testing.T) {
 	}
 }
 
-func TestSnapshotSyncsEachStep(t *testing.T) {
-	f := newFixture(t)
-	var injector fault.Injector
-	options := f.options()
-	options.Dir.Fs = injector.Wrap(f.dir.Fs)
-	s := f.open(options)
-	for i := range 8 {
-		f.commit(s, createOf(fmt.Sprint("/", i)), setOf(fmt.Sprint("/", i), make([]byte, snapshotStepBytes/2)))
-	}
-	synced := false
-	injector.SetHook(func(call fault.Call) error {
-		synced = call.Kind != fault.Write && (synced || call.Kind == fault.SyncFile)
-		return nil
-	})
-	for s.BeginSnapshot(); s.HasChore(); {
-		if f.doChore(s); !synced {
-			t.Fatal("a step left bytes for a sync of the log to wait behind")
+func TestSnapshotSyncsEachStepOnlyWhileRequestsWaitForTheDisk(t *testing.T) {
+	for _, test := range []struct{ forceSync, hurry, want bool }{{true, false, true}, {false, false, false}, {true, true, false}} {
+		f := newFixture(t)
+		var injector fault.Injector
+		options := f.options()
+		options.Dir.Fs, options.ForceSync = injector.Wrap(f.dir.Fs), test.forceSync
+		s := f.open(options)
+		for i := range 8 {
+			f.commit(s, createOf(fmt.Sprint("/", i)), setOf(fmt.Sprint("/", i), make([]byte, snapshotStepBytes/2)))
+		}
+		if test.hurry {
+			s.Hurry()
+		}
+		synced, eachSynced := false, true
+		injector.SetHook(func(call fault.Call) error {
+			synced = call.Kind != fault.Write && (synced || call.Kind == fault.SyncFile)
+			return nil
+		})
+		for s.BeginSnapshot(); s.HasChore(); eachSynced = eachSynced && synced {
+			f.doChore(s)
+		}
+		if eachSynced != test.want {
+			t.Errorf("%+v: each step was synced: %t", test, eachSynced)
 		}
 	}
 }
