@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -179,9 +178,9 @@ func (l *loader) findOwnLine(members roster.Roster) (own roster.Server) {
 	switch {
 	case !listed:
 		l.fail("%q holds %d, and there is no server.%d: add that line, or correct the file", path, id, id)
-	case id > math.MaxUint8:
+	case !id.FitsSessionID(false):
 		l.fail("%q holds %d, and a session id has only a byte for it: give this member a number up to 254, there and in the server lines", path, id)
-	case id == math.MaxUint8 && l.Engine.AllowTTL:
+	case !id.FitsSessionID(l.Engine.AllowTTL):
 		l.fail("%q holds 255, which in a session id is the mark of a TTL node: give this member a number up to 254, "+
 			"there and in the server lines, or set extendedTypesEnabled=false", path)
 	}

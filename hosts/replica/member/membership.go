@@ -3,7 +3,6 @@ package member
 import (
 	"fmt"
 	"hash/fnv"
-	"math"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -95,9 +94,11 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 		m.logger.Warn("refusing a reconfig that is malformed, or leaves one voter though standaloneEnabled is true", "error", err)
 		return nil, wire.BadArguments
 	}
-	if last := next.Servers[len(next.Servers)-1].ID; last > math.MaxUint8 || (last == math.MaxUint8 && m.options.Settings.AllowTTL) {
-		m.logger.Warn("refusing a reconfig with a member that could not start: give it a number up to 254", "member", last)
-		return nil, wire.BadArguments
+	for _, s := range next.Servers {
+		if _, stays := present.Find(s.ID); !stays && !s.ID.FitsSessionID(m.options.Settings.AllowTTL) {
+			m.logger.Warn("refusing a reconfig with a new member that could not start: give it a number up to 254", "member", s.ID)
+			return nil, wire.BadArguments
+		}
 	}
 	if next.CountVoters(m.isAvailable) < next.Quorum() {
 		return nil, wire.NewConfigNoQuorum

@@ -3,6 +3,7 @@ package roster
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"strconv"
 	"strings"
@@ -20,6 +21,11 @@ type Server struct {
 	Observer               bool
 	// ClientAddr is a host:port, or empty.
 	ClientAddr string
+}
+
+// FitsSessionID reports whether id can be the top byte of a session id, where 255 is the mark of a TTL node.
+func (id ID) FitsSessionID(withTTL bool) bool {
+	return id < math.MaxUint8 || (id == math.MaxUint8 && !withTTL)
 }
 
 // ParseID reads the N of server.N.
