@@ -145,6 +145,7 @@ func (s *shell) execute(text string) error {
 // newRoot makes the commands afresh, so that no flag lasts into the next line.
 func (s *shell) newRoot() *cobra.Command {
 	root := &cobra.Command{Use: "paddock", SilenceUsage: true, SilenceErrors: true}
+	root.SetFlagErrorFunc(s.outer.FlagErrorFunc())
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetOut(s.outer.OutOrStdout())
 	root.SetErr(s.outer.ErrOrStderr())
