@@ -82,14 +82,25 @@ func (d Dir) finishedBy(files Listing, file File) int64 {
 }
 
 func (d Dir) isPaddocks(log File) bool {
+	var first txn.Txn
+	record, found := d.firstRecord(log)
+	return found && first.Decode(record.Payload) == nil && first.StartsBatch
+}
+
+func (d Dir) holdsRecord(log File) bool {
+	_, found := d.firstRecord(log)
+	return found
+}
+
+// firstRecord finds none in a log that is empty, unreadable, or damaged at its start.
+func (d Dir) firstRecord(log File) (record txnlog.Record, found bool) {
 	file, err := d.Fs.Open(log.Path)
 	if err != nil {
-		return false
+		return record, false
 	}
 	defer file.Close() //nolint:errcheck // only read
-	var first txn.Txn
-	record, err := txnlog.NewReader(file, log.Size, log.Zxid).Next()
-	return err == nil && first.Decode(record.Payload) == nil && first.StartsBatch
+	record, err = txnlog.NewReader(file, log.Size, log.Zxid).Next()
+	return record, err == nil
 }
 
 // replayUntil takes an origin as far towards zxid as the logs go.

@@ -222,11 +222,13 @@ func (r *replayer) judgeGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record,
 		inLastBatch := c.marked && r.txn.Decode(record.Payload) == nil && !r.txn.StartsBatch
 		torn, end, highest = torn && inLastBatch, c.reader.Offset(), max(highest, record.Zxid())
 	}
-	if len(later) > 0 && later[0].Zxid <= r.lastLogged()+1 {
+	// A log without a record vouches for nothing, since the start removes it.
+	carriesOn := func(log File) bool { return log.Zxid <= r.lastLogged()+1 }
+	if slices.ContainsFunc(later, func(log File) bool { return carriesOn(log) && r.dir.holdsRecord(log) }) {
 		r.note("%s: %v, but the next log carries on from the last good record", c.Path, gap)
 		return 0, nil
 	}
-	if torn && (len(later) == 0 || txn.Follows(r.lastLogged(), later[0].Zxid)) {
+	if torn && (len(later) == 0 || carriesOn(later[0]) || txn.Follows(r.lastLogged(), later[0].Zxid)) {
 		return end, nil
 	}
 	return 0, r.damage(c.File, gap.Start, gap.Problem, highest)

@@ -81,6 +81,24 @@ func TestOldTornTailOfZooKeepers(t *testing.T) {
 	f.expectRestored()
 }
 
+// A start removes an empty log, so what it served on that log's word the next start would refuse.
+func TestEmptyLogExcusesNoDamageBeforeIt(t *testing.T) {
+	for _, torn := range []bool{false, true} {
+		f := newFixture(t)
+		f.write(createOf("/a"))
+		f.append(&txn.Txn{Header: txn.Header{Zxid: 2, Type: wire.OpCreate}, Changes: []txn.Change{createOf("/second")}})
+		f.must(afero.WriteFile(f.dir.Fs, f.logPath(2), nil, fileMode))
+		if !torn {
+			f.edit(f.logPath(1), func(b []byte) []byte { return bytes.Replace(b, []byte("second"), []byte("secomd"), 1) })
+			f.expectRefused("a bad checksum")
+			continue
+		}
+		f.edit(f.logPath(1), func(b []byte) []byte { return b[:len(b)-9] })
+		f.must(f.open(f.options()).Close())
+		f.expectRestored()
+	}
+}
+
 func TestSnapshotsNameShowsWhereAnEpochCannotEnd(t *testing.T) {
 	f := newFixture(t)
 	f.write(createOf("/a"))
