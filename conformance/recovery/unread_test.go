@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
@@ -38,8 +39,11 @@ func TestUnreadListingsHoldOnlyThatClientBack(t *testing.T) {
 				flood = append(flood, test.repeated...)
 			}
 
-			before := allocated()
+			before, received := allocated(), s.Report(0).Traffic.Received
 			must(t, greedy.Send(flood...))
+			for s.Report(0).Traffic.Received == received { // or what follows could take a slow start for the end
+				time.Sleep(time.Millisecond)
+			}
 			// The server has taken all that it will once it stays put through some writes of another client.
 			for taken, quiet := int64(0), 0; quiet < 50; quiet++ {
 				other.Must(t, write)
