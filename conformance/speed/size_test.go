@@ -74,23 +74,34 @@ func TestWritesDuringSnapshot(t *testing.T) {
 	dir := fill(t, launch.Paddock(t, "-D", "paddock.purgeAfterSnapshot=true"), 1_000_000)
 	for name, snapCount := range map[string]string{"snapshots": "snapCount=6000", "none": "snapCount=100000000"} {
 		t.Run(name, func(t *testing.T) {
-			var addrs []string
+			var servers side
 			for _, program := range []launch.Program{launch.Paddock(t), launch.ZooKeeper39AtFullSpeed(t)} {
 				copied := config.With(snapCount)
 				copied.DataDir = t.TempDir()
 				if err := os.CopyFS(copied.DataDir, os.DirFS(dir)); err != nil {
 					t.Fatal(err)
 				}
-				addrs = append(addrs, program.Start(t, copied).Addr)
+				servers = append(servers, program.Start(t, copied))
 			}
-			compare(t, addrs[0], addrs[1], timeWrites)
+			compare(t, servers[0].Addr, servers[1].Addr, func(t *testing.T, addr string) []figure {
+				awaitQuiet(servers)
+				return timeWrites(t, addr)
+			})
 		})
 	}
 }
 
+// awaitQuiet keeps the end of one server's snapshot out of the other's turn.
+func awaitQuiet(servers side) {
+	for busy := true; busy; {
+		before := servers.cpu()
+		syscall.Sync()
+		time.Sleep(2 * time.Second)
+		busy = servers.cpu()-before > 50*time.Millisecond
+	}
+}
+
 func timeWrites(t *testing.T, addr string) []figure {
-	time.Sleep(2 * time.Second) // for the other server's snapshot to end
-	syscall.Sync()
 	c := client.Open(t, addr)
 	latencies := make([]float64, 12_000)
 	for i := range latencies {
