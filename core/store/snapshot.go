@@ -16,8 +16,8 @@ const (
 	// snapshotStepBytes bounds how long a snapshot keeps requests waiting: for the lock while a
 	// step is encoded, and for the disk, since a sync of the log waits behind that of the step.
 	snapshotStepBytes = 256 << 10
-	// stepsASync applies when no request waits for the disk. Else each step is synced.
-	stepsASync = 16
+	// hurriedStepsPerSync applies when no request waits for the disk. Else each step is synced.
+	hurriedStepsPerSync = 16
 )
 
 // A snapshotTask is a snapshot under way.
@@ -50,7 +50,7 @@ func (s *Store) LatestSnapshot() (file File, complete bool) {
 func (s *Store) snapshotStep() *Chore {
 	task, last := s.snapshot, false
 	task.started, task.steps = true, task.steps+1
-	sync := (s.options.ForceSync && !s.closing) || task.steps%stepsASync == 0
+	sync := (s.options.ForceSync && !s.closing) || task.steps%hurriedStepsPerSync == 0
 	task.chunk, last = task.encoder.Step(snapshotStepBytes, task.chunk)
 	return &Chore{
 		run: func() error { return errors.Wrap(s.writeChunk(task, sync, last), "cannot write a snapshot") },
