@@ -69,7 +69,7 @@ var (
 		"runtime":  "GOOS|GOARCH",
 		"rand":     "New.*|Rand|ChaCha8|PCG",
 		"filepath": "Base|Clean|Dir|Ext|IsAbs|Join|Rel|Separator|Split|ToSlash|FromSlash",
-		"slog":     "Logger|New|DiscardHandler|Level.*",
+		"slog":     "Logger|New|NewLogLogger|DiscardHandler|Level.*",
 		"afero":    "Fs|File|Read(All|Dir|File)|WriteFile|Walk|Exists|DirExists|NewReadOnlyFs",
 	}
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/fault"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 func (w *world) logged(part string) (count int) {

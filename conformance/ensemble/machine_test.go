@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/ensemble"
 	"github.com/paddock-zk/paddock/core/monitor"
-	"github.com/paddock-zk/paddock/hosts/replica/member"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 // A machine outlasts the processes that run on it.
@@ -33,7 +33,7 @@ type machine struct {
 // A process is one run of a member, and its host.
 type process struct {
 	*machine
-	member    *member.Member
+	member    *ensemble.Member
 	startedAt int64
 	peers     []roster.Server
 	conns     []*conn // by id
@@ -81,7 +81,7 @@ func (m *machine) start() {
 	options := core.Options{Settings: w.settings, Fs: p.mount(), Logger: slog.New(logCounter{p})}
 	binary.BigEndian.PutUint64(options.Entropy[:], w.random.Uint64())
 	m.disk.opening = true
-	opened, err := member.Open(options, member.Config{
+	opened, err := ensemble.Open(options, ensemble.Config{
 		ID: m.id, Roster: m.file, SyncLimit: syncLimit, InitLimit: 2 * syncLimit, ReadOnlyMode: w.readOnlyMode, Network: p,
 	})
 	if m.disk.opening = false; err != nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 const maxID = 7

@@ -5,8 +5,8 @@ import (
 
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/wire"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 // stories take turns, by seed.

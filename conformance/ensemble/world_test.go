@@ -11,7 +11,7 @@ import (
 	"testing/cryptotest"
 
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 // Times are in microseconds.

@@ -22,9 +22,9 @@ import (
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/hosts/replica"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 	"github.com/paddock-zk/paddock/hosts/server"
 	"github.com/paddock-zk/paddock/hosts/wazerohost/wasmtest"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
 	"github.com/paddock-zk/paddock/hosts/replica/internal/transport"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 const (

@@ -8,13 +8,13 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/ensemble"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/hosts/replica/internal/transport"
-	"github.com/paddock-zk/paddock/hosts/replica/member"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 
-// A network is the member.Network of a real host: the transport, and what must follow a change of membership.
+// A network is the ensemble.Network of a real host: the transport, and what must follow a change of membership.
 type network struct {
 	*transport.Transport
 	logger    *slog.Logger
@@ -74,7 +74,7 @@ func (n *network) listen(host string, port int) error {
 	return nil
 }
 
-// SetPeers implements member.Network. The engine's lock keeps its calls apart.
+// SetPeers implements ensemble.Network. The engine's lock keeps its calls apart.
 func (n *network) SetPeers(peers []roster.Server, membership roster.Roster) {
 	n.Transport.SetPeers(peers)
 	select {
@@ -125,7 +125,7 @@ func (n *network) close() {
 // A receiver hands the transport's events to the member, under the server's lock.
 type receiver struct {
 	server *server.Server
-	member *member.Member
+	member *ensemble.Member
 }
 
 func (r receiver) Deliver(from roster.ID, messages [][]byte) {

@@ -17,11 +17,11 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/ensemble"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/replica/internal/transport"
-	"github.com/paddock-zk/paddock/hosts/replica/member"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 
@@ -50,7 +50,7 @@ type Options struct {
 // A Replica is a running member of an ensemble.
 type Replica struct {
 	server  *server.Server
-	member  *member.Member // only inside server.Drive
+	member  *ensemble.Member // only inside server.Drive
 	network *network
 	done    chan struct{}
 
@@ -76,7 +76,7 @@ func Start(options Options) (*Replica, error) {
 	}
 	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
 	options.Server.OpenEngine = func(engine core.Options) (_ server.Engine, err error) {
-		r.member, err = member.Open(engine, member.Config{
+		r.member, err = ensemble.Open(engine, ensemble.Config{
 			ID: e.ID, Roster: e.Roster, SyncLimit: e.SyncLimit, InitLimit: e.InitLimit,
 			ReadOnlyMode: e.ReadOnlyMode, AllowLoneVoter: e.AllowLoneVoter, Network: network,
 		})
@@ -112,7 +112,7 @@ func newTransport(options *Options) (*transport.Transport, error) {
 			return nil, err
 		}
 	}
-	largest := member.MaxMessageBytes(settings.MaxFrameBytes)
+	largest := ensemble.MaxMessageBytes(settings.MaxFrameBytes)
 	return transport.New(transport.Options{
 		ID: e.ID, ClusterName: e.ClusterName, Auth: auth, Dial: options.DialPeer, Logger: options.Server.Logger,
 		Silence:         2 * time.Duration(e.SyncLimit) * time.Duration(settings.TickMs) * time.Millisecond,

@@ -19,10 +19,10 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
-	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/replica"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 

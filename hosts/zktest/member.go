@@ -3,9 +3,9 @@ package zktest
 import (
 	"github.com/pkg/errors"
 
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/hosts/replica"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/paddock-zk/paddock/fsbackend/mem"
-	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/server"
 	"github.com/paddock-zk/paddock/hosts/wazerohost"
 )

@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
-	"github.com/paddock-zk/paddock/hosts/admin"
-	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/admin"
+	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
 	"github.com/paddock-zk/paddock/hosts/replica"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock-zk/paddock/hosts/admin"
-	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/admin"
+	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/internal/machine"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
-	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 

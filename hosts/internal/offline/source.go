@@ -17,7 +17,7 @@ import (
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
-	"github.com/paddock-zk/paddock/hosts/config"
+	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 

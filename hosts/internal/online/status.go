@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/zpath"
 	"github.com/paddock-zk/paddock/hosts/internal/client"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 func (a *app) statusCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"net"
 	"sync"
 
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 const relayBufferBytes = 32 << 10

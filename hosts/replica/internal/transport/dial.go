@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 const (

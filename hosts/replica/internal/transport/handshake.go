@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 // A handshake is three exchanges. In each the caller speaks first.

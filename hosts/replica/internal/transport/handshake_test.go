@@ -19,8 +19,8 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 func must[T any](value T, err error) T {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 // carry runs a link whose handshake is done, until it ends.

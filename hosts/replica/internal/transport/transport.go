@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
+	"github.com/paddock-zk/paddock/core/roster"
 )
 
 // maxPeers bounds the ids that have links, since those that call need not be members.

@@ -16,8 +16,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
-	"github.com/paddock-zk/paddock/hosts/replica/roster"
 )
 
 const silence = 10 * time.Second

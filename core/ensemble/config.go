@@ -1,0 +1,35 @@
+package ensemble
+
+import "github.com/paddock-zk/paddock/core/roster"
+
+// Config is what a member needs beyond the settings of a standalone server.
+type Config struct {
+	ID roster.ID
+	// Roster is the membership in the member's own config file. It founds a new
+	// ensemble, and says whom to call. After that the ensemble's own record rules.
+	Roster roster.Roster
+	// SyncLimit is how many ticks of silence, at most, make members give up on one another.
+	SyncLimit int
+	// InitLimit is how many ticks the transfer of a snapshot may stand still.
+	InitLimit int
+	// ReadOnlyMode serves reads, to clients that allow it, while there is no quorum.
+	ReadOnlyMode bool
+	// AllowLoneVoter lets a reconfig leave one voter. It is ZooKeeper's standaloneEnabled=false.
+	AllowLoneVoter bool
+	Network        Network
+}
+
+// A Network carries messages between members. Its methods are called under the
+// engine's lock, so they must not block or call the Member. Messages may be lost,
+// repeated or reordered at no risk to safety, but clients' connections then drop.
+// None may be delivered that was sent before the receiver was opened.
+type Network interface {
+	// Send queues a message of up to MaxMessageBytes. It must copy what it keeps.
+	Send(to roster.ID, message []byte)
+	// SetPeers names the servers to keep links to, which may include this member,
+	// and gives the ensemble's present membership. Links that others open are used too.
+	SetPeers(peers []roster.Server, membership roster.Roster)
+}
+
+// MaxMessageBytes returns the size of the largest message, given jute.maxbuffer.
+func MaxMessageBytes(maxFrameBytes int) int { return 8<<20 + 4*maxFrameBytes }

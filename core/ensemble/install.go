@@ -1,0 +1,143 @@
+package ensemble
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"github.com/pkg/errors"
+	"go.etcd.io/raft/v3"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/session"
+	"github.com/paddock-zk/paddock/core/snapshot"
+	"github.com/paddock-zk/paddock/core/store"
+)
+
+// An install is a restart on new files. Writing the new record, with Installing
+// set, is the one step that decides it: a start that finds that record completes the rest.
+type installation struct {
+	// Empty leaves the directory as a new member's.
+	Empty       bool                 `json:"empty,omitempty"`
+	Compression snapshot.Compression `json:"compression,omitempty"`
+	Secret      session.Secret       `json:"secret"`
+	// KeepIn names a folder for the old files, if they hold what the ensemble never had.
+	KeepIn string `json:"keepIn,omitempty"`
+}
+
+// installIfPulled waits until nothing else is using the directory.
+func (m *Member) installIfPulled() {
+	if !m.pull.complete() || !m.usable() || m.disk.choring {
+		return
+	}
+	if m.pump(); !m.diskIdle() || !m.usable() {
+		return
+	}
+	leader, term := m.raft.lead, m.raft.term
+	next, err := m.recordForInstall()
+	if next == nil && err == nil {
+		m.dropPull()
+		return
+	}
+	if err == nil {
+		err = writeRecord(m.dir, next.encode())
+	}
+	if err != nil {
+		m.engine.Fail(err)
+		return
+	}
+	old := m.engine
+	m.log.files.closeAll()
+	m.dropImage()
+	old.SetRole(core.Absent, 0, m.now)
+	old.Store().Abandon()
+	if err := m.load(); err != nil {
+		m.closed = true
+		old.Fail(err)
+		return
+	}
+	old.Fail(errors.New("replaced")) // which closes the rest of its connections
+	m.retired, m.timers.roleSinceMs = old, m.now.ElapsedMs
+	if m.node != nil && leader != raft.None {
+		m.logger.Info("installed the leader's snapshot", "zxid", hex(m.record.CommittedZxid))
+		m.acknowledge(leader, term, 0, 0)
+	}
+}
+
+// recordForInstall returns nil if the snapshot turns out to be of no use.
+func (m *Member) recordForInstall() (*record, error) {
+	p := m.pull
+	next := &record{Term: m.record.Term, Vote: m.record.Vote, Installing: &installation{}}
+	if p.manifest == nil {
+		_, _ = m.random.Read(next.Installing.Secret[:]) // never fails
+		next.Installing.Empty = true
+		return next, nil
+	}
+	index, known := p.manifest.indexOf(p.manifest.CommittedZxid)
+	related := p.manifest.Lineage == m.record.Lineage
+	// If the log has the snapshot's entry, what follows that may have been acknowledged, and must stay.
+	if !known || m.raft.lead == raft.None || (related && (index <= m.log.applied || m.log.holds(index, p.manifest.termAt(index).Term))) {
+		if known && related && m.raft.lead != raft.None {
+			m.acknowledge(m.raft.lead, m.raft.term, index, p.manifest.termAt(index).Term)
+		}
+		return nil, nil
+	}
+	if err := p.file.Sync(); err != nil {
+		return nil, errors.Wrap(err, "cannot store the leader's snapshot")
+	}
+	if _, err := m.dir.CheckSnapshot(store.File{Path: m.incomingPath(), Compression: p.manifest.Compression}); err != nil {
+		m.logger.Warn("the leader's snapshot arrived damaged", "error", err)
+		return nil, nil
+	}
+	file := p.file
+	p.file = nil
+	// Syncing the folder keeps the record from outliving the file's name.
+	if err := cmp.Or(file.Close(), m.dir.Sync()); err != nil {
+		return nil, errors.Wrap(err, "cannot store the leader's snapshot")
+	}
+
+	next.history, next.Bound = p.manifest.history, index > 0
+	next.Floor = furthest(m.record.Floor, position{Raft: true})
+	next.Installing.Compression, next.Installing.Secret = p.manifest.Compression, p.manifest.Secret
+	// Standalone servers all count from zxid 1, so only a copy of the same one is sure to hold nothing else.
+	own := m.record.Base
+	isCopy := own.Zxid == next.Base.Zxid && p.manifest.Secret == *m.engine.Store().Secret()
+	if !m.record.Bound && own.Zxid > 0 && (own.Zxid > next.Base.Zxid || (own.Epoch == 0 && !isCopy)) {
+		next.Installing.KeepIn = fmt.Sprintf("paddock.replaced.%x", own.Zxid)
+		m.logger.Warn("this member's files go beyond, or beside, what the ensemble began with; they are kept aside",
+			"ownZxid", hex(own.Zxid), "ensembleZxid", hex(next.Base.Zxid), "folder", next.Installing.KeepIn)
+	}
+	return next, nil
+}
+
+// completeInstall can be repeated after a crash at any point. It returns the record to go on with, if any.
+func (m *Member) completeInstall(r *record) (*record, error) {
+	unlock, err := m.dir.Lock()
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	var incoming store.File
+	if !r.Installing.Empty {
+		incoming = store.File{Path: m.incomingPath(), Zxid: r.CommittedZxid, Compression: r.Installing.Compression}
+	}
+	// ZooKeeper does not start on a snapshot that is past currentEpoch.
+	current, err := readEpoch(m.dir, currentEpochName)
+	if err == nil && current < r.lastEpoch() {
+		err = writeEpoch(m.dir, currentEpochName, r.lastEpoch())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := m.dir.Replace(incoming, &r.Installing.Secret, r.Installing.KeepIn); err != nil {
+		return nil, err
+	}
+	if err := writeEpoch(m.dir, currentEpochName, r.lastEpoch()); err != nil {
+		return nil, err
+	}
+	if r.Installing.Empty {
+		return nil, m.dir.RemoveDurably(filepath.Join(m.dir.SnapshotDir, store.MemberFileName))
+	}
+	r.Installing = nil
+	return r, writeRecord(m.dir, r.encode())
+}

@@ -1,0 +1,285 @@
+package ensemble
+
+import (
+	"encoding/json"
+	"errors"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/afero"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/roster"
+	"github.com/paddock-zk/paddock/core/snapshot"
+	"github.com/paddock-zk/paddock/core/state"
+	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
+	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/fsbackend/mem"
+)
+
+// Package conformance/ensemble tests whole ensembles. These tests need a member's insides.
+
+const threeServers = "server.1=a:1:2;2181,server.2=b:1:2;2181,server.3=c:1:2:participant;2181"
+
+// A rig is member 1, with a disk that takes no time and a network that loses everything.
+type rig struct {
+	*Member
+	now core.Time
+}
+
+func (*rig) Send(roster.ID, []byte)                  {}
+func (*rig) SetPeers([]roster.Server, roster.Roster) {}
+
+func mustParse(t testing.TB, text string) roster.Roster {
+	t.Helper()
+	r, err := roster.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func openRig(t testing.TB, fs afero.Fs, servers string) *rig {
+	t.Helper()
+	settings := core.DefaultSettings()
+	settings.DataDir, settings.PreAllocKB = "/data", 0
+	r := &rig{}
+	var err error
+	r.Member, err = Open(core.Options{Settings: settings, Fs: fs}, Config{ID: 1, Roster: mustParse(t, servers), SyncLimit: 1, InitLimit: 1, Network: r})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func (r *rig) pass(durationMs int64) {
+	for end := r.now.ElapsedMs + durationMs; r.now.ElapsedMs < end; r.now.ElapsedMs += pollMs {
+		r.Tick(r.now)
+		r.settle()
+	}
+}
+
+func (r *rig) settle() {
+	for busy := true; busy; {
+		busy = false
+		r.Drain(func(core.Output) {})
+		for _, lane := range []core.Lane{core.Commits, core.Chores} {
+			if run := r.Begin(lane); run != nil {
+				run()
+				r.Finish(lane, r.now)
+				busy = true
+			}
+		}
+	}
+}
+
+func (r *rig) hearFrom(id roster.ID, sender status, kind int32, body []byte) {
+	r.Deliver(id, append(wire.AppendInt32(sender.append(nil), kind), body...), r.now)
+	r.settle()
+}
+
+func TestTermThatRunsOutOfZxidsEnds(t *testing.T) {
+	r := openRig(t, mem.New(), "server.1=a:1:2;2181")
+	r.lastPosition = 5
+	const sessions = 30
+	for id := range core.ConnID(sessions) {
+		r.pass(1000)
+		r.Connect(id, netip.MustParseAddrPort("127.0.0.1:1"), r.now)
+		frame, mark := wire.BeginFrame(nil)
+		handshake := wire.ConnectRequest{TimeoutMs: 60_000, Password: make([]byte, wire.PasswordSize)}
+		r.Receive(id, wire.EndFrame(handshake.Append(frame), mark), r.now)
+		r.settle()
+		if zxid := r.Report(0, r.now).Zxid; uint32(zxid) > r.lastPosition+1 {
+			t.Fatalf("the term went on to zxid %#x", zxid)
+		}
+	}
+	if report := r.Report(0, r.now); report.SessionCount != sessions || txn.Epoch(report.Zxid) < sessions/5 {
+		t.Errorf("%d sessions at zxid %#x", report.SessionCount, report.Zxid)
+	}
+}
+
+func TestEmptiedMemberWaitsForALeaderOrForEveryone(t *testing.T) {
+	follower := status{term: 4, flags: flagOriented | flagBound | flagNodes, position: position{Epoch: 4, Zxid: 4<<32 + 9, Raft: true}}
+	leader := follower
+	leader.lead, leader.flags, leader.position.Zxid = raftID(4), follower.flags|flagServing, 4<<32+12
+	for name, last := range map[string]struct {
+		id     roster.ID
+		status status
+	}{"a leader": {4, leader}, "everyone": {5, follower}} {
+		r := openRig(t, mem.New(), threeServers+",server.4=d:1:2;2181,server.5=e:1:2;2181")
+		for id := roster.ID(2); id <= 4; id++ {
+			r.hearFrom(id, follower, kindStatus, nil)
+		}
+		if r.pass(2 * foundingPatienceMs); r.node != nil {
+			t.Fatal("it took part while server.5 might be leading")
+		}
+		if r.hearFrom(last.id, last.status, kindStatus, nil); r.node == nil || r.record.Floor != last.status.position || r.mayLead() {
+			t.Errorf("having heard from %s its record is %+v", name, r.record)
+		}
+	}
+}
+
+func readRecordFrom(t *testing.T, text string) (*record, error) {
+	t.Helper()
+	dir := store.Dir{Fs: mem.New(), SnapshotDir: "/"}
+	if err := afero.WriteFile(dir.Fs, filepath.Join("/", store.MemberFileName), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return readRecord(dir)
+}
+
+func TestRecordOfVersion1StillOpens(t *testing.T) {
+	want := &record{
+		Term: 7, Vote: 3, Floor: position{Epoch: 5, Zxid: 5<<32 + 2, Raft: true}, Bound: true,
+		history: history{
+			Lineage: 1<<63 + 1, Base: position{Epoch: 2, Zxid: 2<<32 + 40}, Terms: []termStart{{5, 1}, {7, 12}}, CommittedZxid: 7<<32 + 3,
+			Roster:   mustParse(t, threeServers+",server.4=d:1:2:observer;2181,version=700000003"),
+			Outgoing: mustParse(t, threeServers),
+		},
+		Installing: &installation{Compression: "gz", Secret: [32]byte{1, 2, 3}, KeepIn: "paddock.replaced.9"},
+	}
+	sample, err := os.ReadFile("testdata/paddock.raft.v1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range [][]byte{sample, want.encode()} {
+		got, err := readRecordFrom(t, string(text))
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(record{})); err != nil || diff != "" {
+			t.Errorf("%s: %v %s", text, err, diff)
+		}
+	}
+	for text, complaint := range map[string]string{
+		strings.Replace(string(sample), `"term":7`, `"term":6`, 1):       "is damaged",
+		strings.Replace(string(sample), `"version":1`, `"version":2`, 1): "newer Paddock",
+		string(sample[:len(sample)/2]):                                   "is damaged",
+		"":                                                               "is damaged",
+		"{}":                                                             "is damaged",
+	} {
+		if _, err := readRecordFrom(t, text); err == nil || !strings.Contains(err.Error(), complaint) {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
+func raftBody(kind pb.MessageType, term, index, logTerm, commit uint64, entries ...*pb.Entry) []byte {
+	body, _ := proto.Marshal(&pb.Message{
+		Type: &kind, From: new(raftID(2)), To: new(raftID(1)), Term: &term, Index: &index, LogTerm: &logTerm, Commit: &commit, Entries: entries,
+	})
+	return body
+}
+
+// orientedRig has data, or it could rightly give up its directory.
+func orientedRig(t testing.TB, fs afero.Fs) *rig {
+	dir, base := store.NewDir(fs, "/data", ""), state.New()
+	base.LastZxid = 5
+	if err := errors.Join(fs.MkdirAll(dir.SnapshotDir, 0o755), dir.WriteSnapshot(base, snapshot.Format{})); err != nil {
+		t.Fatal(err)
+	}
+	r := openRig(t, fs, threeServers)
+	r.hearFrom(2, status{}, kindStatus, nil)
+	return r
+}
+
+// followerRig has member 1 follow member 2 in term 1, with one entry committed. It returns the leader's status too.
+func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
+	r := orientedRig(t, fs)
+	leader := r.status()
+	leader.term, leader.lead, leader.flags = 1, raftID(2), leader.flags|flagServing
+	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 0, 0, 1, &pb.Entry{Term: new(uint64(1)), Index: new(uint64(1))}))
+	if r.engine.Role() != core.Follower {
+		t.Fatalf("the member is %v", r.engine.Role())
+	}
+	return r, leader
+}
+
+// leaderRig has member 1 lead in term 1. It returns member 2's status too.
+func leaderRig(t testing.TB, fs afero.Fs) (*rig, status) {
+	r := orientedRig(t, fs)
+	r.pass(pollMs)
+	follower := r.status()
+	follower.term, follower.lead = 1, raftID(1)
+	for _, answer := range []pb.MessageType{pb.MsgPreVoteResp, pb.MsgVoteResp, pb.MsgAppResp} {
+		r.hearFrom(2, follower, kindRaft, raftBody(answer, 1, 1, 0, 0))
+	}
+	if r.engine.Role() != core.Leader {
+		t.Fatalf("the member is %v", r.engine.Role())
+	}
+	return r, follower
+}
+
+func TestVoteOutlastsAPowerCut(t *testing.T) {
+	fs := mem.New()
+	r, candidate := followerRig(t, fs)
+	r.LinkDown(2, r.now)
+	candidate.lead, candidate.position = 0, r.position()
+	r.hearFrom(2, candidate, kindRaft, raftBody(pb.MsgVote, 2, 1, 1, 0))
+	if got := openRig(t, fs.CrashLosingAll(), threeServers).node.BasicStatus(); got.GetTerm() != 2 || got.GetVote() != raftID(2) {
+		t.Errorf("it restarted in term %d, having voted for %d", got.GetTerm(), got.GetVote())
+	}
+}
+
+func TestRestartIsAtMostOneMembershipBehindItsLog(t *testing.T) {
+	fs := mem.New()
+	r, leader := followerRig(t, fs)
+	next := mustParse(t, threeServers+",server.4=d:1:2;2181")
+	reconfig := txn.Txn{
+		Header:  txn.Header{Zxid: 1<<32 + 2, Type: wire.OpReconfig},
+		Changes: []txn.Change{{Type: wire.OpReconfig, Path: []byte("/zookeeper/config"), Data: []byte(next.String()), Version: wire.AnyVersion}},
+	}
+	enter, leave := r.record.entryFor(2, reconfig.Append(nil)), r.record.entryFor(3, core.Marker(1<<32+3, 0, leaveJointCxid).Append(nil))
+	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 1, enter, leave))
+	r = openRig(t, fs.CrashLosingAll(), threeServers)
+	if r.settle(); !r.record.joint() || !r.record.Roster.Votes(4) {
+		t.Errorf("it restarted with %+v", r.record)
+	}
+}
+
+// FuzzDeliver lets a member stop over a message, but not panic, or leave files that it cannot start on.
+func FuzzDeliver(f *testing.F) {
+	r, leader := followerRig(f, mem.New())
+	add := func(kind int32, body []byte) {
+		for _, leads := range []bool{false, true} {
+			f.Add(leads, append(wire.AppendInt32(leader.append(nil), kind), body...))
+		}
+	}
+	for _, kind := range peerMessageTypes {
+		add(kindRaft, raftBody(kind, 2, 1, 1, 1))
+		add(kindRaft, raftBody(kind, 1, 9, 1, 9))
+		add(kindRaft, raftBody(kind, 0, 1, 0, 1))
+	}
+	for _, payload := range [][]byte{core.Marker(1<<32+2, 0, 0).Append(nil), core.Marker(1<<32+2, 0, leaveJointCxid).Append(nil), {1}, nil} {
+		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(2, payload)))
+		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(5, payload)))
+	}
+	stream := wire.AppendInt64(wire.AppendInt64(nil, 1), 0)
+	join := wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5, Password: make([]byte, wire.PasswordSize), HasReadOnly: true}
+	add(kindForward, join.Append(wire.AppendBool(wire.AppendInt64(wire.AppendInt32(stream, 0), 1), true)))
+	for _, kind := range []int32{kindStatus, kindForward, kindAnswer, kindTouch, kindOffer, kindFetch} {
+		add(kind, appendFetch(nil, 7, manifestOffset))
+	}
+	text, _ := json.Marshal(manifest{history: r.record.history, Size: 1})
+	add(kindChunk, append(appendFetch(nil, 1<<32+1, manifestOffset), text...))
+
+	f.Fuzz(func(t *testing.T, leads bool, message []byte) {
+		fs, open := mem.New(), followerRig
+		if leads {
+			open = leaderRig
+		}
+		r, _ := open(t, fs)
+		if !leads && len(message)%2 == 0 {
+			r.startPull()
+		}
+		r.Deliver(2, message, r.now)
+		r.pass(10 * pollMs)
+		if restarted := openRig(t, fs.Kill(), threeServers); restarted.log.applied < 1 {
+			t.Errorf("a committed entry is lost: %+v", restarted.record)
+		}
+	})
+}

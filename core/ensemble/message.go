@@ -1,0 +1,163 @@
+package ensemble
+
+import (
+	"math"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/roster"
+	"github.com/paddock-zk/paddock/core/txn"
+	"github.com/paddock-zk/paddock/core/wire"
+)
+
+// A message is the sender's status, one of these kinds, and a body.
+const (
+	kindStatus  int32 = iota // none
+	kindRaft                 // one of Raft's messages
+	kindForward              // for the leader's engine
+	kindAnswer               // for a follower's engine
+	kindTouch                // the ids of sessions that are alive
+	kindOffer                // the first index that the leader can no longer send
+	kindFetch                // see pull.go
+	kindChunk
+)
+
+// maxTerm is the highest epoch that a zxid can hold.
+const maxTerm = math.MaxInt32
+
+func (m *Member) send(to roster.ID, kind int32, body []byte) {
+	m.buffer = append(m.beginMessage(kind), body...)
+	m.config.Network.Send(to, m.buffer)
+}
+
+func (m *Member) beginMessage(kind int32) []byte {
+	own := m.status()
+	return wire.AppendInt32(own.append(m.buffer[:0]), kind)
+}
+
+func isVoteRequest(message *pb.Message) bool {
+	return message.GetType() == pb.MsgVote || message.GetType() == pb.MsgPreVote
+}
+
+func (m *Member) sendRaft(message *pb.Message) {
+	to := message.GetTo()
+	switch {
+	case isVoteRequest(message) && !m.mayLead():
+	case message.GetType() == pb.MsgSnap:
+		m.node.ReportSnapshot(to, raft.SnapshotFailure) // so that Raft goes on probing, and offers again
+		m.send(serverID(to), kindOffer, wire.AppendInt64(nil, int64(m.node.Status().Progress[to].Next)))
+	default:
+		m.buffer, _ = proto.MarshalOptions{}.MarshalAppend(m.beginMessage(kindRaft), message) // plain data cannot fail
+		m.config.Network.Send(serverID(to), m.buffer)
+	}
+}
+
+// Deliver gives the member a message from another. It keeps no reference to it.
+func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
+	m.setClock(now)
+	d := wire.NewDecoder(message)
+	sender := decodeStatus(&d)
+	kind, body := d.Int32(), d.Rest()
+	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || !m.usable() {
+		return
+	}
+	if m.hear(from, &sender); m.node == nil || m.pull.complete() {
+		return
+	}
+	if kind == kindRaft {
+		m.deliverRaft(from, &sender, body)
+		return
+	}
+	if kind == kindFetch {
+		m.serveFetch(from, &sender, &d)
+		return
+	}
+	if m.pump(); sender.term != m.raft.term || m.refuses(&sender) {
+		return
+	}
+	switch fromLeader := raftID(from) == m.raft.lead; {
+	case kind == kindForward:
+		m.engine.TakeForwarded(uint32(from), body, now)
+	case kind == kindTouch:
+		ids := make([]int64, len(body)/8)
+		for i := range ids {
+			ids[i] = d.Int64()
+		}
+		m.engine.TouchSessions(ids, now)
+	case kind == kindAnswer && fromLeader:
+		m.engine.TakeAnswers(body, now)
+	case kind == kindOffer && fromLeader:
+		m.takeOffer(&sender, uint64(d.Int64()))
+	case kind == kindChunk && fromLeader:
+		m.takeChunk(&d)
+	}
+}
+
+var peerMessageTypes = []pb.MessageType{
+	pb.MsgApp, pb.MsgAppResp, pb.MsgHeartbeat, pb.MsgHeartbeatResp, pb.MsgTimeoutNow,
+	pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgVote, pb.MsgVoteResp,
+}
+
+// isWellFormed checks what Raft and the log take on trust.
+func isWellFormed(message *pb.Message, scratch *txn.Txn) bool {
+	term := message.GetLogTerm()
+	for i, entry := range message.Entries {
+		if entry.GetIndex() != message.GetIndex()+uint64(i)+1 || entry.GetTerm() < max(term, 1) || !holdsTxn(entry, scratch) {
+			return false
+		}
+		term = entry.GetTerm()
+	}
+	return slices.Contains(peerMessageTypes, message.GetType()) && max(term, 1) <= message.GetTerm() && message.GetTerm() <= maxTerm &&
+		message.GetIndex() <= math.MaxInt64 && (len(message.Context) == 0 || isVoteRequest(message))
+}
+
+// deliverRaft lets Raft see only what it can judge: it takes every log to start
+// from the same state, and every member to remember what it has acknowledged.
+func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
+	message := &pb.Message{}
+	if proto.Unmarshal(body, message) != nil || message.GetFrom() != raftID(from) || message.GetTo() != raftID(m.config.ID) || !isWellFormed(message, &m.txn) {
+		return
+	}
+	kind, related := message.GetType(), sender.lineage == m.record.Lineage
+	switch {
+	case raft.IsResponseMsg(kind):
+		if m.refuses(sender) && sender.has(flagBound) {
+			return
+		}
+	case m.refuses(sender):
+		return
+	case isVoteRequest(message):
+		if !m.admitCandidate(message, sender) {
+			return
+		}
+	case kind == pb.MsgTimeoutNow && !related:
+		return
+	case related && m.pull != nil && kind == pb.MsgApp && message.GetIndex() > m.log.last():
+		return // a leader that takes this member to hold that entry would answer each refusal with the same append
+	case !related || (kind == pb.MsgHeartbeat && message.GetCommit() > m.log.last()):
+		m.followToPull(message, sender)
+		return
+	}
+	m.step(message)
+}
+
+// followToPull is for a leader whose entries cannot be put after this member's: the
+// lineage differs, or the member has lost some that it acknowledged.
+func (m *Member) followToPull(message *pb.Message, leader *status) {
+	m.pump()
+	// The answer to a heartbeat brings the next append, so to answer appends too would never let up.
+	isNews := message.GetTerm() > m.raft.term || (message.GetTerm() == m.raft.term && m.raft.lead == raft.None)
+	if isNews || message.GetType() == pb.MsgHeartbeat {
+		m.step(&pb.Message{Type: pb.MsgHeartbeat.Enum(), From: message.From, To: message.To, Term: message.Term})
+	}
+	if m.pump(); m.usable() && m.raft.lead == message.GetFrom() && m.raft.term == message.GetTerm() {
+		if leader.lineage == m.record.Lineage {
+			m.raiseFloor(leader.position)
+		}
+		m.startPull()
+	}
+}

@@ -1,0 +1,89 @@
+package ensemble
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/core/roster"
+	"github.com/paddock-zk/paddock/core/store"
+)
+
+// ZooKeeper's own files. Its elections go by them, so they are kept current.
+const (
+	currentEpochName  = store.CurrentEpochName
+	acceptedEpochName = store.AcceptedEpochName
+)
+
+// A record is what a member keeps beside its log and snapshots.
+type record struct {
+	Term uint64 `json:"term"`
+	Vote uint64 `json:"vote"`
+	// Floor is the least that a candidate must hold, whatever this member holds itself: see orient.
+	Floor position `json:"floor"`
+	// Bound is true once the member has applied an entry. From then on it follows no other cluster.
+	Bound bool `json:"bound"`
+	history
+	// Installing is set while the directory is being replaced.
+	Installing *installation `json:"installing,omitempty"`
+}
+
+// A history ties Raft's indexes to the files. A member takes over its leader's along with a snapshot.
+type history struct {
+	// Lineage names the state at index 0. Indexes of different lineages cannot be compared.
+	Lineage uint64   `json:"lineage"`
+	Base    position `json:"base"`
+	// Terms says where each term of the log starts. It may run ahead of the log on disk.
+	Terms []termStart `json:"terms"`
+
+	// CommittedZxid is applied at a start. No snapshot is later, and the rosters are as of it.
+	CommittedZxid int64         `json:"committedZxid"`
+	Roster        roster.Roster `json:"roster"`
+	// Outgoing is the previous roster, while a change needs a majority of both.
+	Outgoing roster.Roster `json:"outgoing"`
+}
+
+func (h *history) joint() bool { return len(h.Outgoing.Servers) > 0 }
+
+func (r *record) encode() []byte { return store.EncodeMemberRecord(r) }
+
+func writeRecord(dir store.Dir, encoded []byte) error {
+	const mayHoldSecret = true
+	return errors.Wrap(dir.WriteSmallFile(store.MemberFileName, encoded, mayHoldSecret), "cannot write the member's record")
+}
+
+// readRecord returns nil if there is none.
+func readRecord(dir store.Dir) (*record, error) {
+	var r record
+	if found, err := dir.ReadMemberRecord(&r); !found {
+		return nil, err
+	}
+	return &r, nil
+}
+
+const refillRemedy = store.RefillRemedy
+
+// readEpoch returns 0 if there is no such file.
+func readEpoch(dir store.Dir, name string) (uint64, error) {
+	path := filepath.Join(dir.SnapshotDir, name)
+	text, err := afero.ReadFile(dir.Fs, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, errors.Wrap(err, "cannot read an epoch")
+	}
+	epoch, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 31)
+	if err != nil {
+		return 0, fmt.Errorf("%q does not hold a number: %s", path, refillRemedy)
+	}
+	return epoch, nil
+}
+
+func writeEpoch(dir store.Dir, name string, epoch uint64) error {
+	return errors.Wrap(dir.WriteSmallFile(name, strconv.AppendUint(nil, epoch, 10), false), "cannot write an epoch")
+}

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/paddock-zk/paddock/core/roster"
+	"github.com/paddock-zk/paddock/hosts/replica"
+)
+
+const serverPrefix = "server."
+
+// chooseEnsemble sets Ensemble if the server lines call for one. It returns this server's own line, if it has one.
+func (l *loader) chooseEnsemble() (own roster.Server) {
+	standalone, e := true, new(replica.Ensemble)
+	l.read("standaloneEnabled", strictBoolean(&standalone))
+	if e.Roster = l.readRoster(&e.DynamicConfigFile); len(l.problems) > 0 {
+		return own
+	}
+	switch voters := len(e.Roster.Voters()); {
+	case voters == 0 && !standalone:
+		l.fail("standaloneEnabled is false, and there is no server line: add one for each member, or remove the key")
+		return own
+	case voters == 0:
+		return own
+	case voters == 1 && standalone && len(e.Roster.Servers) > 1:
+		l.fail("there are observers, and a lone participant runs standalone: add standaloneEnabled=false, or more participants")
+		return own
+	case voters == 1 && standalone:
+		return e.Roster.Servers[0]
+	}
+
+	l.Ensemble, e.AllowLoneVoter = e, !standalone
+	l.readTicks("initLimit", &e.InitLimit, 10)
+	l.readTicks("syncLimit", &e.SyncLimit, 5)
+	l.read("readonlymode.enabled", boolean(&e.ReadOnlyMode))
+	l.read("quorumListenOnAllIPs", strictBoolean(&e.ListenOnAllIPs))
+	l.choosePeerAuth(e)
+	own = l.findOwnLine(e.Roster)
+	e.ID = own.ID
+	l.read("peerType", peerType(own))
+	return own
+}
+
+// read applies a key that is not read by the table, and reports whether it was given.
+func (l *loader) read(name string, set setter) bool {
+	e, given := l.inForce(name)
+	if given {
+		l.apply(key{set: set}, e)
+	}
+	return given
+}
+
+func (l *loader) readTicks(name string, field *int, usual int) {
+	if !l.read(name, between(field, decimal, 1, maxInt/int64(l.Engine.TickMs))) {
+		l.fail("an ensemble needs %s: add %s=%d", name, name, usual)
+	}
+}
+
+func peerType(own roster.Server) setter {
+	return func(value string) (string, error) {
+		switch observer := strings.EqualFold(value, "observer"); {
+		case !observer && !strings.EqualFold(value, "participant"):
+			return "", errors.New("must be observer or participant, with no quotes or comment")
+		case observer != own.Observer && own.Host != "":
+			return fmt.Sprintf("disagrees with server.%d, which decides, as in ZooKeeper", own.ID), nil
+		}
+		return "", nil
+	}
+}
+
+// readRoster returns the zero Roster if there is no server line.
+func (l *loader) readRoster(dynamicFile *string) roster.Roster {
+	var version int64
+	dynamic, _ := l.inForce("dynamicConfigFile")
+	if dynamic.value != "" {
+		for _, e := range l.serverLines() {
+			l.refuse(e, "cannot be here, since there is a dynamicConfigFile: move it to that file")
+		}
+		*dynamicFile = readings(dynamic)[0]
+		version = l.readDynamicFile(dynamic, *dynamicFile)
+	}
+	var servers []roster.Server
+	for _, e := range l.serverLines() {
+		s, err := roster.ParseServer(e.key + "=" + e.value)
+		switch {
+		case strings.Contains(e.value, "|"):
+			l.refuse(e, "has several addresses, and a member can have only one: keep one of those between the bars")
+		case err != nil:
+			l.refuse(e, "must be of the form server.N=host:port:port[:observer][;[host:]clientPort], with no quotes or comment")
+		default:
+			servers = append(servers, s)
+		}
+	}
+	if len(servers) == 0 || len(l.problems) > 0 {
+		return roster.Roster{}
+	}
+	members, err := roster.New(servers, version)
+	if err != nil {
+		l.fail("%v", err)
+	}
+	return members
+}
+
+func (l *loader) serverLines() (lines []entry) {
+	for _, name := range slices.Sorted(maps.Keys(l.given)) {
+		if k, _ := l.keys.find(name); k.name == serverPrefix+"*" {
+			e, _ := l.inForce(name)
+			lines = append(lines, e)
+		}
+	}
+	return lines
+}
+
+var versionComment = regexp.MustCompile(`(?m)^\x{FEFF}?` + replica.VersionComment + `(\w+)`)
+
+// readDynamicFile takes in the file's server lines, and returns the highest version that it has.
+func (l *loader) readDynamicFile(named entry, path string) (version int64) {
+	content, ok := l.readNamedFile(named, path)
+	if !ok {
+		return 0
+	}
+	entries, err := parseFile(path, content)
+	if err != nil {
+		l.problems = append(l.problems, err)
+		return 0
+	}
+	raise := func(hex string) bool {
+		n, err := strconv.ParseUint(hex, 16, 63)
+		if err == nil {
+			version = max(version, int64(n))
+		}
+		return err == nil
+	}
+	raise(strings.TrimPrefix(filepath.Ext(path), "."))
+	if match := versionComment.FindStringSubmatch(content); match != nil {
+		raise(match[1])
+	}
+	var members []entry
+	for _, e := range entries {
+		switch k, _ := l.keys.find(e.key); {
+		case k.name == serverPrefix+"*" || k.name == "group.*" || k.name == "weight.*":
+			members = append(members, e)
+		case e.key != "version":
+			l.refuse(e, "cannot be in a dynamicConfigFile, which holds only server lines: move it to zoo.cfg")
+		case raise(e.value):
+			l.warn(e, "would stop ZooKeeper, which takes the version from the end of the file's name")
+		default:
+			l.refuse(e, "must be a number in hex, with no 0x, quotes or comment")
+		}
+	}
+	l.applyAll(members)
+	return version
+}
+
+func (l *loader) findOwnLine(members roster.Roster) (own roster.Server) {
+	path := filepath.Join(l.Engine.DataDir, "myid")
+	content, err := readBounded(l.fs, path)
+	if err != nil {
+		l.fail("cannot read %q (%v): a member needs that file to hold the N of its own server.N line, as echo 1 > myid writes it", path, cause(err))
+		return own
+	}
+	id, err := roster.ParseID(decodeText(content))
+	if err != nil {
+		l.fail("%q must hold one number and nothing else: the N of this member's own server.N line", path)
+		return own
+	}
+	own, listed := members.Find(id)
+	switch {
+	case !listed:
+		l.fail("%q holds %d, and there is no server.%d: add that line, or correct the file", path, id, id)
+	case !id.FitsSessionID(false):
+		l.fail("%q holds %d, and a session id has only a byte for it: give this member a number up to 254, there and in the server lines", path, id)
+	case !id.FitsSessionID(l.Engine.AllowTTL):
+		l.fail("%q holds 255, which in a session id is the mark of a TTL node: give this member a number up to 254, "+
+			"there and in the server lines, or set extendedTypesEnabled=false", path)
+	}
+	return own
+}
+
+// decodeText reads a file as a shell or an editor may have saved it: PowerShell's > writes UTF-16.
+func decodeText(content string) string {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // it replaces what it cannot decode
+	return text
+}
