@@ -66,6 +66,7 @@ func (s *Settings) storeOptions(fs afero.Fs) store.Options {
 		Dir:                store.NewDir(fs, s.DataDir, s.DataLogDir),
 		Restore:            store.RestoreOptions{TrustEmptySnapshot: s.TrustEmptySnapshot, SkipDigests: !s.WriteDigests},
 		CreateDirs:         s.CreateDirs,
+		RequireData:        !s.CreateDatabase,
 		ForceSync:          s.ForceSync,
 		PreAllocBytes:      s.PreAllocKB << 10,
 		SnapCount:          s.SnapCount,

@@ -9,6 +9,8 @@ type Settings struct {
 	DataLogDir string `json:"dataLogDir"`
 	// CreateDirs makes missing data directories, rather than refusing to start.
 	CreateDirs bool `json:"datadir.autocreate"`
+	// CreateDatabase starts an empty tree in a directory that holds no data. Without it that takes a file named initialize in DataDir.
+	CreateDatabase bool `json:"db.autocreate"`
 	// TrustEmptySnapshot allows a start on logs that have no snapshot.
 	TrustEmptySnapshot bool `json:"snapshot.trust.empty"`
 
@@ -93,6 +95,7 @@ type Settings struct {
 func DefaultSettings() Settings {
 	return Settings{
 		CreateDirs:           true,
+		CreateDatabase:       true,
 		TickMs:               3000,
 		MaxFrameBytes:        0xfffff,
 		MaxConnsPerAddress:   60,

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -63,4 +64,27 @@ func (d Dir) findData(folder, prefix string) (name string, found bool) {
 		}
 	}
 	return "", false
+}
+
+// initializePath names the file by which an operator allows one start with an empty tree.
+func (d Dir) initializePath() string { return filepath.Join(filepath.Dir(d.SnapshotDir), "initialize") }
+
+func (d Dir) requireData(files Listing) error {
+	if len(files.Snapshots) > 0 || len(files.Logs) > 0 {
+		return nil
+	}
+	_, err := d.Fs.Stat(d.initializePath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%q holds no data, and db.autocreate is false: check that the right volume is mounted, "+
+			"or create the file %q to start with an empty tree", d.SnapshotDir, d.initializePath())
+	}
+	return errors.WithStack(err)
+}
+
+// removeInitializeFile keeps the file from allowing an empty tree later, after the data has been lost.
+func (d Dir) removeInitializeFile() error {
+	if _, err := d.Fs.Stat(d.initializePath()); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Wrap(d.RemoveDurably(d.initializePath()), "cannot delete the initialize file")
 }

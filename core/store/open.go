@@ -21,6 +21,8 @@ type Options struct {
 	Restore RestoreOptions
 	// CreateDirs makes the data directories if they are missing.
 	CreateDirs bool
+	// RequireData refuses a standalone server's directory that holds neither data nor the initialize file.
+	RequireData bool
 
 	ForceSync     bool
 	PreAllocBytes int64
@@ -87,6 +89,8 @@ func Open(options Options) (*Store, error) {
 	return s, nil
 }
 
+func (s *Store) standalone() bool { return s.options.Restore.CommittedZxid == nil }
+
 func (s *Store) recover() error {
 	files, err := s.dir.List()
 	if err != nil {
@@ -94,6 +98,11 @@ func (s *Store) recover() error {
 	}
 	for _, stray := range files.Strays {
 		s.options.Logger.Warn("ignoring a file that is not named as a log or snapshot is; move it away, since ZooKeeper may load it", "file", stray)
+	}
+	if s.standalone() && s.options.RequireData {
+		if err := s.dir.requireData(files); err != nil {
+			return err
+		}
 	}
 	restored, err := s.dir.Restore(files, s.options.Restore)
 	if err != nil {
@@ -103,6 +112,12 @@ func (s *Store) recover() error {
 	s.report(restored)
 	if err := s.settle(restored); err != nil {
 		return errors.Wrap(err, "cannot ready the data directory")
+	}
+	if s.standalone() {
+		// Only now that a snapshot is durable, so that a crash during the first start does not use the file up.
+		if err := s.dir.removeInitializeFile(); err != nil {
+			return err
+		}
 	}
 	s.schedule = newSchedule(&s.options, restored.Replayed, restored.ReplayedBytes)
 	// ZooKeeper cannot start on all that it writes, nor on all that we can step over.
@@ -123,7 +138,7 @@ func (s *Store) report(restored *Restored) {
 		log.Warn("restored past an oddity", "detail", note)
 	}
 	// A restore or a repair leaves only a snapshot, at the start of an epoch. So does a member's refill, anywhere.
-	if restored.Tail == nil && uint32(restored.State.LastZxid) > 0 && s.options.Restore.CommittedZxid == nil {
+	if restored.Tail == nil && uint32(restored.State.LastZxid) > 0 && s.standalone() {
 		log.Warn("found a snapshot but no log; if the logs are elsewhere, stop now and set dataLogDir", "logDir", s.dir.LogDir)
 	}
 }
@@ -145,7 +160,7 @@ func (s *Store) settle(restored *Restored) error {
 			return err
 		}
 	}
-	if s.options.Restore.CommittedZxid == nil {
+	if s.standalone() {
 		if err := s.leaveEnsemble(); err != nil {
 			return err
 		}

@@ -67,6 +67,7 @@ func honouredKeys(s *core.Settings) table {
 		{"dataDir", honoured, guarded, nil},
 		{"dataLogDir", honoured, guarded, nil},
 		{"datadir.autocreate", honoured, guarded, boolean(&s.CreateDirs)},
+		{"db.autocreate", honoured, guarded, boolean(&s.CreateDatabase)},
 		{"snapshot.trust.empty", honoured, loosens, boolean(&s.TrustEmptySnapshot)},
 
 		{"clientPort", honoured, 0, nil},
@@ -173,7 +174,7 @@ const ignoredNames = `
 	syncEnabled quorum.cnxn.threads.size quorumCnxnTimeoutMs cnxTimeout
 	tcpKeepAlive leaderServes leaderConnectDelayDuringRetryMs observerMasterPort
 	observerMaster.sizeLimit localSessionsEnabled localSessionsUpgradingEnabled
-	db.autocreate forceSnapshotSync snapshotSizeFactor enableEagerACLCheck
+	forceSnapshotSync snapshotSizeFactor enableEagerACLCheck
 	forward_learner_requests_to_commit_processor_disabled commitProcessor.* fastleader.*
 	follower.* leader.* learner.* observer.* multiAddress.* messageTracker.*
 
