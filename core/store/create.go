@@ -66,25 +66,25 @@ func (d Dir) findData(folder, prefix string) (name string, found bool) {
 	return "", false
 }
 
-// initializePath names the file by which an operator allows one start with an empty tree.
-func (d Dir) initializePath() string { return filepath.Join(filepath.Dir(d.SnapshotDir), "initialize") }
+// InitializePath names the file by which an operator allows one start with an empty tree.
+func (d Dir) InitializePath() string { return filepath.Join(filepath.Dir(d.SnapshotDir), "initialize") }
 
 func (d Dir) requireData(files Listing) error {
 	if len(files.Snapshots) > 0 || len(files.Logs) > 0 {
 		return nil
 	}
-	_, err := d.Fs.Stat(d.initializePath())
+	_, err := d.Fs.Stat(d.InitializePath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%q holds no data, and db.autocreate is false: check that the right volume is mounted, "+
-			"or create the file %q to start with an empty tree", d.SnapshotDir, d.initializePath())
+			"or create the file %q to start with an empty tree", d.SnapshotDir, d.InitializePath())
 	}
 	return errors.WithStack(err)
 }
 
 // removeInitializeFile keeps the file from allowing an empty tree later, after the data has been lost.
 func (d Dir) removeInitializeFile() error {
-	if _, err := d.Fs.Stat(d.initializePath()); errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if _, err := d.Fs.Stat(d.InitializePath()); err != nil {
+		return nil //nolint:nilerr // it is absent, or hidden from a WebAssembly guest, and then allows nothing
 	}
-	return errors.Wrap(d.RemoveDurably(d.initializePath()), "cannot delete the initialize file")
+	return errors.Wrap(d.RemoveDurably(d.InitializePath()), "cannot delete the initialize file")
 }

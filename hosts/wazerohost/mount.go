@@ -23,15 +23,17 @@ import (
 )
 
 // A mount is the guest's root. It holds the files of the version-2 folders, at
-// their absolute paths so that messages name them rightly, and nothing else but
-// the directories on the way there, which the guest can only sync.
+// their absolute paths so that messages name them rightly, and nothing else but the
+// initialize file and the directories on the way there, which the guest can only sync.
 type mount struct {
 	wasi.UnimplementedFS
 	fs afero.Fs
 	// These map the guest's directories to the host's. folders are among dirs.
 	folders, dirs map[string]string
-	unlock        func()
-	untold        atomic.Pointer[error] // the latest failure that reached the guest as a bare EIO
+	// These are the guest's and the host's names for the initialize file.
+	guestInitialize, hostInitialize string
+	unlock                          func()
+	untold                          atomic.Pointer[error] // the latest failure that reached the guest as a bare EIO
 }
 
 // mountDataDirs creates and locks the data directories, and renames them in settings for the guest.
@@ -51,6 +53,7 @@ func mountDataDirs(files afero.Fs, settings *core.Settings) (*mount, error) {
 	if settings.DataLogDir, err = m.add(dir.LogDir); err != nil {
 		return nil, err
 	}
+	m.guestInitialize, m.hostInitialize = path.Join(settings.DataDir, filepath.Base(dir.InitializePath())), dir.InitializePath()
 	m.unlock, err = dir.Lock()
 	return m, err
 }
@@ -74,9 +77,12 @@ func (m *mount) add(folder string) (dataDir string, err error) {
 	return path.Dir(guest), nil
 }
 
-// file returns the host's name for one of the guest's, which must be in a version-2 folder.
+// file returns the host's name for one of the guest's, which must be in a version-2 folder or be the initialize file.
 func (m *mount) file(name string) (host string, ok bool) {
 	name = path.Join("/", name)
+	if name == m.guestInitialize {
+		return m.hostInitialize, true
+	}
 	folder, ok := m.folders[path.Dir(name)]
 	return filepath.Join(folder, path.Base(name)), ok && filepath.IsLocal(path.Base(name))
 }
