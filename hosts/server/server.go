@@ -42,6 +42,9 @@ type Options struct {
 	SlowSync time.Duration
 	// OpenEngine may be nil, for OpenNative.
 	OpenEngine func(core.Options) (Engine, error)
+	// WrapEngine, if set, is given the engine, also an ensemble member's, and returns the one to drive.
+	// It must not call the Server, which has not started yet.
+	WrapEngine func(*Server, Engine) Engine
 }
 
 // A Server is a running standalone server.
@@ -126,6 +129,9 @@ func (s *Server) openEngine(options Options) (err error) {
 		options.OpenEngine = OpenNative
 	}
 	s.engine, err = options.OpenEngine(engineOptions)
+	if err == nil && options.WrapEngine != nil {
+		s.engine = options.WrapEngine(s, s.engine)
+	}
 	return err
 }
 

@@ -11,29 +11,28 @@ import (
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
-	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
 )
 
 const (
 	maxMembers = 9
 
-	// peerSilence is how long members take, at most, to give up on one that they cannot hear.
-	peerSilence = time.Second
+	// peerTimeout is how long members take, at most, to notice that another is unreachable.
+	peerTimeout = time.Second
 
-	settleTimeout = time.Minute
-	settlePoll    = 2 * time.Millisecond
+	awaitTimeout = time.Minute
+	awaitPoll    = 2 * time.Millisecond
 )
 
 // An Ensemble is several servers that replicate one tree, each on a loopback port
 // of its own. They reach one another in memory, and keep real time.
 type Ensemble struct {
 	config  config
-	fail    func(error) // reports what a control has no way to return
+	fail    func(error) // for the errors of controls, which return none
 	board   *switchboard.Board
 	members []*Member
 
-	mu     sync.Mutex // held for the whole of a control, so that they take turns
+	mu     sync.Mutex // held for the whole of a control, so that controls do not overlap
 	closed bool
 }
 
@@ -69,12 +68,12 @@ func NewEnsemble(size int, options ...Option) (*Ensemble, error) {
 }
 
 func (e *Ensemble) start() error {
-	seeded := mem.New()
-	if err := e.config.seed(seeded); err != nil {
+	seeded, err := e.config.seed()
+	if err != nil {
 		return err
 	}
 	for _, s := range e.board.Roster().Servers {
-		port, err := openClientPort(e.config.settings.MaxFrameBytes)
+		port, err := openClientPort(&e.config, func(err error) { e.fail(err) })
 		if err != nil {
 			return err
 		}
@@ -84,11 +83,14 @@ func (e *Ensemble) start() error {
 			return err
 		}
 	}
-	_, err := e.awaitLeader()
+	leader, err := e.awaitLeader()
+	if err == nil {
+		e.config.addStoredSessions(leader.running.Report(monitor.Sessions))
+	}
 	return err
 }
 
-// Close stops every member for good, and frees their ports. It may be called more than once.
+// Close stops every member permanently, and frees their ports. It may be called more than once.
 func (e *Ensemble) Close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -131,7 +133,7 @@ func (e *Ensemble) Followers() []*Member {
 	if leader == nil {
 		return nil
 	}
-	return slices.DeleteFunc(e.inTouchWith(leader), func(m *Member) bool { return m == leader })
+	return slices.DeleteFunc(e.connectedTo(leader), func(m *Member) bool { return m == leader })
 }
 
 func (e *Ensemble) leader() *Member {
@@ -143,21 +145,21 @@ func (e *Ensemble) leader() *Member {
 }
 
 func (e *Ensemble) awaitLeader() (leader *Member, err error) {
-	able := slices.DeleteFunc(e.Members(), func(m *Member) bool { return len(e.inTouchWith(m)) <= len(e.members)/2 })
-	if len(able) == 0 {
+	candidates := slices.DeleteFunc(e.Members(), func(m *Member) bool { return len(e.connectedTo(m)) <= len(e.members)/2 })
+	if len(candidates) == 0 {
 		return nil, nil
 	}
 	err = await("there is still no leader that all can follow", func() bool {
-		if i := slices.IndexFunc(able, e.isFollowed); i >= 0 {
-			leader = able[i]
+		if i := slices.IndexFunc(candidates, e.isFollowed); i >= 0 {
+			leader = candidates[i]
 		}
 		return leader != nil
 	})
 	return leader, err
 }
 
-// inTouchWith returns the running members, itself included, that a member can both hear and reach.
-func (e *Ensemble) inTouchWith(m *Member) []*Member {
+// connectedTo returns the running members, itself included, that a member can both hear and reach.
+func (e *Ensemble) connectedTo(m *Member) []*Member {
 	return slices.DeleteFunc(e.Members(), func(other *Member) bool {
 		return m.running == nil || other.running == nil || !e.board.Connects(m.id, other.id)
 	})
@@ -165,23 +167,23 @@ func (e *Ensemble) inTouchWith(m *Member) []*Member {
 
 func (e *Ensemble) isFollowed(leader *Member) bool {
 	own := leader.running.Report(0)
-	return own != nil && own.Mode == core.Leader.String() && !slices.ContainsFunc(e.inTouchWith(leader), func(m *Member) bool {
+	return own != nil && own.Mode == core.Leader.String() && !slices.ContainsFunc(e.connectedTo(leader), func(m *Member) bool {
 		report := m.running.Report(0)
 		return report == nil || report.Member.Term != own.Member.Term || report.Member.LeaderID != int64(leader.id) || !m.running.Serving()
 	})
 }
 
 func await(failure string, condition func() bool) error {
-	for began := time.Now(); !condition(); time.Sleep(settlePoll) {
-		if time.Since(began) > settleTimeout {
-			return errors.Errorf("%s after %v: WithLogger shows why", failure, settleTimeout)
+	for began := time.Now(); !condition(); time.Sleep(awaitPoll) {
+		if time.Since(began) > awaitTimeout {
+			return errors.Errorf("%s after %v: WithLogger shows why", failure, awaitTimeout)
 		}
 	}
 	return nil
 }
 
 // Partition cuts the given members off from the rest, in both directions. Links stay
-// open and carry nothing, so members find out by silence, within a second. Clients
+// open and carry nothing, so members find out by a timeout, within a second. Clients
 // can still reach every member; a member's Stall cuts them off too.
 func (e *Ensemble) Partition(side ...*Member) {
 	e.mu.Lock()
@@ -227,7 +229,7 @@ func (e *Ensemble) ExpireSession(id int64) bool {
 		report := m.running.Report(monitor.Sessions)
 		return report != nil && slices.ContainsFunc(report.Sessions, func(s monitor.Session) bool { return s.ID == id })
 	}
-	if err := await("the session lives on", func() bool { return !slices.ContainsFunc(e.inTouchWith(leader), holdsSession) }); err != nil {
+	if err := await("the session is still open", func() bool { return !slices.ContainsFunc(e.connectedTo(leader), holdsSession) }); err != nil {
 		e.fail(errors.Wrap(err, "zktest"))
 	}
 	return true

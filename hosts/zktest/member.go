@@ -23,42 +23,45 @@ type Member struct {
 // ID returns the member's myid. They count from 1.
 func (m *Member) ID() int { return int(m.id) }
 
-func (m *Member) start() (err error) {
+func (m *Member) start() error {
 	e := m.ensemble
-	limit := max(int(peerSilence.Milliseconds())/max(e.config.settings.TickMs, 1), 1)
-	options := replica.Options{
-		Server:       server.Options{Settings: e.config.settings, Fs: m.fs, Listener: m.listen()},
-		Ensemble:     replica.Ensemble{ID: m.id, Roster: e.board.Roster(), SyncLimit: limit, InitLimit: 10 * limit},
-		PeerListener: e.board.Listen(m.id), DialPeer: e.board.Dialer(m.id),
-	}
+	limit := max(int(peerTimeout.Milliseconds())/max(e.config.settings.TickMs, 1), 1)
+	options := server.Options{Settings: e.config.settings, Fs: m.fs}
 	if e.config.logger != nil {
-		options.Server.Logger = e.config.logger.With("member", m.id)
+		options.Logger = e.config.logger.With("member", m.id)
 	}
-	m.running, err = replica.Start(options)
-	return err
+	return m.beginRun(options, func(options server.Options) (err error) {
+		m.running, err = replica.Start(replica.Options{
+			Server:       options,
+			Ensemble:     replica.Ensemble{ID: m.id, Roster: e.board.Roster(), SyncLimit: limit, InitLimit: 10 * limit},
+			PeerListener: e.board.Listen(m.id), DialPeer: e.board.Dialer(m.id),
+		})
+		return err
+	})
 }
 
 func (m *Member) stopBy(stop func(*replica.Replica) error) {
 	if m.running == nil {
 		return
 	}
-	m.turnAway()
+	m.endRun()
 	err := stop(m.running)
-	if m.running = nil; err != nil {
+	m.running = nil
+	if err != nil {
 		m.ensemble.fail(errors.Wrapf(err, "zktest: member %d failed", m.id))
 	}
 }
 
 func (m *Member) halt() { m.stopBy((*replica.Replica).Halt) }
 
-// Stop shuts the member down cleanly. A leader hands over first.
+// Stop shuts the member down cleanly. A leader first transfers its leadership.
 func (m *Member) Stop() {
 	m.ensemble.mu.Lock()
 	defer m.ensemble.mu.Unlock()
 	m.stopBy((*replica.Replica).Close)
 }
 
-// Crash is Stop by a power cut: there is no handing over, and all that the member
+// Crash is Stop by a power cut: leadership is not transferred, and all that the member
 // had not synced is lost. The others see its links close, unless it is partitioned from them.
 func (m *Member) Crash() {
 	m.ensemble.mu.Lock()

@@ -165,3 +165,49 @@ func TestWhatIsNotAFrameReachesTheServer(t *testing.T) {
 	must(t, err)
 	c.expectClose()
 }
+
+func TestLoseNextReplyEndsAtClose(t *testing.T) {
+	t.Parallel()
+	server := zktest.Start(t)
+	before := server.LoseNextReply("/never")
+	server.Restart()
+	server.Close()
+	for _, lost := range []<-chan zktest.Request{before, server.LoseNextReply("/never")} {
+		if request, ok := <-lost; ok {
+			t.Errorf("lost the reply to %v", request)
+		}
+	}
+}
+
+func TestStallHoldsBackTheClientsClose(t *testing.T) {
+	t.Parallel()
+	server := zktest.Start(t)
+	resume := server.Stall()
+	c := dial(t, server.Addr())
+	_, err := io.WriteString(c, "ruok")
+	must(t, err)
+	must(t, c.CloseWrite())
+	c.expectSilence()
+	resume()
+	if got, err := io.ReadAll(c); string(got) != "imok" || err != nil {
+		t.Errorf("got %q and %v, want imok", got, err)
+	}
+}
+
+func TestEachMemberHasTheControls(t *testing.T) {
+	t.Parallel()
+	ensemble := zktest.StartEnsemble(t, 3)
+	followers := ensemble.Followers()
+	c := open(t, followers[0].Addr())
+	resume := followers[1].Stall(c.id()) // a session that this member has not served
+	lost := followers[0].LoseNextReply("/lock")
+	c.send(create("/lock", wire.ModeEphemeral))
+	c.expectClose()
+	if got := <-lost; got.Path != "/lock" || len(followers[0].Requests()) != 1 {
+		t.Errorf("lost the reply to %v, among %v", got, followers[0].Requests())
+	}
+	moved := dial(t, followers[1].Addr()).greet(c.session)
+	moved.expectSilence()
+	resume()
+	moved.awaitSession().expect(wire.NodeExists, create("/lock", wire.ModeEphemeral))
+}

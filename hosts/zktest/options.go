@@ -1,20 +1,17 @@
 package zktest
 
 import (
+	"crypto/rand"
 	"log/slog"
 	"maps"
 	"time"
 
-	"github.com/paddock-zk/paddock/core"
-)
+	"github.com/spf13/afero"
 
-const (
-	dataDir = "/data"
-	// tick is short, and the longest session long, so that a client gets the timeout it asks for.
-	tick           = 100 * time.Millisecond
-	longestSession = 24 * time.Hour
-	// unpacedReaps is more containers and TTL nodes a minute than a test will make.
-	unpacedReaps = 20_000_000
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/fixture"
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/fsbackend/mem"
 )
 
 // An Option changes how a server starts.
@@ -24,32 +21,49 @@ type config struct {
 	settings core.Settings
 	changes  []func(*core.Settings)
 	logger   *slog.Logger
-	clock    *manualClock // nil is the machine's
+	clock    *fixture.ManualClock // nil is the machine's
 	seedDirs []string
 	seedTree map[string]string
+	sessions *fixture.Sessions
 }
 
 func newConfig(options []Option) config {
-	c := config{settings: core.DefaultSettings(), seedTree: map[string]string{}}
+	c := config{seedTree: map[string]string{}, sessions: new(fixture.Sessions)}
 	for _, option := range options {
 		option(&c)
 	}
-	s := &c.settings
-	s.TickMs, s.MaxSessionTimeoutMs = int(tick.Milliseconds()), int(longestSession.Milliseconds())
-	s.MaxConnsPerAddress, s.FourLetterWords = 0, []string{"*"}
-	if c.clock != nil {
-		s.ReapIntervalMs, s.MaxReapsPerMinute = s.TickMs, unpacedReaps
-	}
+	c.settings = fixture.Defaults{ManualClock: c.clock != nil}.Settings()
+	c.settings.FourLetterWords = []string{"*"}
 	for _, change := range c.changes {
-		change(s)
+		change(&c.settings)
 	}
-	s.DataDir, s.DataLogDir = dataDir, ""
+	c.settings.DataDir, c.settings.DataLogDir = fixture.DataDir, ""
 	return c
+}
+
+// seed returns a filesystem that holds what the server is to start from.
+func (c *config) seed() (*mem.Fs, error) {
+	files := mem.New()
+	for _, dir := range c.seedDirs {
+		if err := fixture.CopyDataDir(files, afero.NewOsFs(), dir); err != nil {
+			return nil, err
+		}
+	}
+	options := core.Options{Settings: c.settings, Fs: files}
+	_, _ = rand.Read(options.Entropy[:]) // never fails
+	return files, fixture.SeedTree(options, c.seedTree, c.now())
+}
+
+// addStoredSessions lets the controls name the sessions that were in the seed.
+func (c *config) addStoredSessions(report *monitor.Report) {
+	if report != nil {
+		c.sessions.AddStored(report.Sessions)
+	}
 }
 
 // WithManualClock stops the server's clock. Only Advance moves it.
 func WithManualClock() Option {
-	return func(c *config) { c.clock = &manualClock{start: time.Now()} }
+	return func(c *config) { c.clock = fixture.NewManualClock(time.Now().UnixMilli()) }
 }
 
 // WithTree starts the server with the given data at each path. The nodes, and any
@@ -66,7 +80,7 @@ func WithDataDir(dir string) Option {
 
 // WithSettings lets change alter any setting but the directories. It is given the
 // defaults, with a tick of 100 ms, sessions of up to a day, any number of connections,
-// and every four-letter word.
+// every four-letter word, and a purge after each snapshot.
 func WithSettings(change func(*core.Settings)) Option {
 	return func(c *config) { c.changes = append(c.changes, change) }
 }

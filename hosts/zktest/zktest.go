@@ -1,5 +1,5 @@
 // Package zktest runs a real ZooKeeper server inside a Go test, and makes it
-// misbehave on cue.
+// fail when the test says so.
 //
 //	server := zktest.Start(t)
 //	conn, _, err := zk.Connect([]string{server.Addr()}, 10*time.Second)
@@ -14,6 +14,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
@@ -22,9 +23,9 @@ import (
 type Server struct {
 	*clientPort
 	config config
-	fail   func(error) // reports what a control has no way to return
+	fail   func(error) // for the errors of controls, which return none
 
-	mu      sync.Mutex // held for the whole of a control, so that they take turns
+	mu      sync.Mutex // held for the whole of a control, so that controls do not overlap
 	fs      *mem.Fs
 	running *server.Server // nil while the server is down
 	closed  bool
@@ -45,42 +46,48 @@ func Start(t testing.TB, options ...Option) *Server {
 // New is Start for examples and TestMain, which have no test to fail. The caller
 // must call Close. A later failure, such as a misused control, panics.
 func New(options ...Option) (*Server, error) {
-	s := &Server{config: newConfig(options), fs: mem.New(), fail: func(err error) { panic(err) }}
-	if err := s.config.seed(s.fs); err != nil {
+	s := &Server{config: newConfig(options), fail: func(err error) { panic(err) }}
+	var err error
+	s.fs, err = s.config.seed()
+	if err != nil {
 		return nil, errors.Wrap(err, "zktest")
 	}
-	var err error
-	if s.clientPort, err = openClientPort(s.config.settings.MaxFrameBytes); err != nil {
+	s.clientPort, err = openClientPort(&s.config, func(err error) { s.fail(err) })
+	if err != nil {
 		return nil, errors.Wrap(err, "zktest")
 	}
 	if err := s.start(); err != nil {
 		s.release()
 		return nil, errors.Wrap(err, "zktest")
 	}
+	s.config.addStoredSessions(s.running.Report(monitor.Sessions))
 	return s, nil
 }
 
-func (s *Server) start() (err error) {
-	options := server.Options{Settings: s.config.settings, Fs: s.fs, Listener: s.listen(), Logger: s.config.logger}
+func (s *Server) start() error {
+	options := server.Options{Settings: s.config.settings, Fs: s.fs, Logger: s.config.logger}
 	if s.config.clock != nil {
-		options.Clock = s.config.clock.read
+		options.Clock = s.config.clock.Now
 	}
-	s.running, err = server.Start(options)
-	return err
+	return s.beginRun(options, func(options server.Options) (err error) {
+		s.running, err = server.Start(options)
+		return err
+	})
 }
 
 func (s *Server) stop() {
 	if s.running == nil {
 		return
 	}
-	s.turnAway()
+	s.endRun()
 	err := s.running.Close()
-	if s.running = nil; err != nil {
+	s.running = nil
+	if err != nil {
 		s.fail(errors.Wrap(err, "zktest: the server failed"))
 	}
 }
 
-// Close stops the server for good, and frees its port. It may be called more than once.
+// Close stops the server permanently, and frees its port. It may be called more than once.
 func (s *Server) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -105,14 +112,14 @@ func (s *Server) Crash() {
 	if s.running == nil {
 		return
 	}
-	s.turnAway()
+	s.endRun()
 	s.fs = s.fs.CrashLosingAll()
 	_ = s.running.Close() // it fails, since its filesystem is gone
 	s.running = nil
 }
 
 // Restart stops the server if it is running, and starts it on the same files and
-// address. Sessions and their ephemerals survive, each with its whole timeout ahead of it.
+// address. Sessions and their ephemerals survive, and their timeouts start again.
 func (s *Server) Restart() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

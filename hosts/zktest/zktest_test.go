@@ -141,9 +141,12 @@ func TestMisuseFailsTheTest(t *testing.T) {
 	zktest.Start(r, zktest.WithManualClock()).Advance(-time.Second)
 	server := zktest.Start(r)
 	server.Advance(time.Second)
+	server.Stall(0)()
+	server.DropConnections(7)
+	<-server.LoseNextReply("lock")
 	server.Close()
 	server.Restart()
-	for _, want := range []string{"turn the clock back", "WithManualClock", "Restart after Close"} {
+	for _, want := range []string{"turn the clock back", "WithManualClock", "never had the session 0x0", "never had the session 0x7", "starts with a slash", "Restart after Close"} {
 		if !strings.Contains(r.failures, want) {
 			t.Errorf("%q is not among the failures:\n%s", want, r.failures)
 		}
@@ -159,9 +162,9 @@ func TestBadSeedsAreRefused(t *testing.T) {
 		}
 	}
 	for want, option := range map[string]zktest.Option{
-		"raise MaxFrameBytes": zktest.WithTree(map[string]string{"/big": strings.Repeat("x", 1<<20)}),
-		"must hold version-2": zktest.WithDataDir(t.TempDir()),
-		"tickTime":            zktest.WithSettings(func(s *core.Settings) { s.TickMs = -1 }),
+		"jute.maxbuffer":   zktest.WithTree(map[string]string{"/big": strings.Repeat("x", 1<<20)}),
+		"has no version-2": zktest.WithDataDir(t.TempDir()),
+		"tickTime":         zktest.WithSettings(func(s *core.Settings) { s.TickMs = -1 }),
 	} {
 		if _, err := zktest.New(option); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -183,6 +186,7 @@ func TestSeedDirectoryIsCopied(t *testing.T) {
 
 	tree := map[string]string{"/changed": "1", "/old/deep/new": "2", "/": "3"}
 	server := zktest.Start(t, zktest.WithTree(tree), zktest.WithDataDir(settings.DataDir), zktest.WithDataDir(settings.DataLogDir))
+	server.DropConnections(writer.id()) // a stored session is a known one
 	server.Crash()
 	server.Restart()
 	c := dial(t, server.Addr()).greet(writer.session).awaitSession()
