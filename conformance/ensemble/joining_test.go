@@ -80,7 +80,7 @@ func TestSnapshotOfSeveralChunksCrossesABadNetwork(t *testing.T) {
 		c := w.leader().connect()
 		for i := range 5 {
 			large := create(fmt.Sprint("/large", i))
-			large.Data = make([]byte, 1_000_000)
+			large.Data = make([]byte, 100_000)
 			c.expect(wire.OK, large)
 		}
 		victim := w.others(w.leader())[0]

@@ -2,6 +2,7 @@ package ensemble
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
@@ -17,6 +18,8 @@ type network struct {
 	blocked [maxID + 1][maxID + 1]bool
 	// One message in lossOdds is lost, and so on. 0 is none.
 	lossOdds, repeatOdds, delayOdds int
+	// speeds slows all the links of a member.
+	speeds [maxID + 1]speed
 	// These plant faults that no member is meant to survive.
 	tamper        func(message []byte) []byte
 	tamperRequest func(*proto.Request)
@@ -27,8 +30,32 @@ type network struct {
 type link struct {
 	ends      [2]*process
 	arrivesAt [2]int64
+	// freeAt is when the last byte so far will have left, towards each end.
+	freeAt [2]int64
 	// sent counts the messages in this second.
 	sent, second int64
+}
+
+// A speed is that of a link in each direction. The zero value costs no time.
+type speed struct {
+	bytesPerSecond, delay int64
+	// These record what was sent to the member: how much, and the longest that a message waited for others.
+	bytes, longestWait int64
+}
+
+// transmit returns when a message that is sent now arrives at one end.
+func (n *network) transmit(l *link, side, size int) int64 {
+	now, to := l.ends[side].w.now, &n.speeds[l.ends[side].id]
+	limit := cmp.Or(*to, n.speeds[l.ends[1-side].id])
+	if limit.bytesPerSecond == 0 {
+		return now
+	}
+	start := max(now, l.freeAt[side])
+	l.freeAt[side] = start + int64(size)*second/limit.bytesPerSecond
+	if to.bytesPerSecond > 0 {
+		to.bytes, to.longestWait = to.bytes+int64(size), max(to.longestWait, start-now)
+	}
+	return l.freeAt[side] + limit.delay
 }
 
 // count fails the run if members answer one another without end.
@@ -87,7 +114,7 @@ func (p *process) Send(to roster.ID, message []byte) {
 		w.after(w.upTo(pick[int64](w, 5*ms, 100*ms, silence)), deliver)
 		return
 	}
-	l.arrivesAt[side] = max(l.arrivesAt[side], w.now+100+w.upTo(400))
+	l.arrivesAt[side] = max(l.arrivesAt[side], n.transmit(l, side, len(message))+100+w.upTo(400))
 	w.after(l.arrivesAt[side]-w.now, deliver)
 }
 

@@ -56,12 +56,12 @@ func (m *Member) willMakeWay(peer *status) bool {
 func (m *Member) meetOtherCluster(from roster.ID, p *peer) {
 	own, other := m.status(), &p.status
 	inOwnEnsemble := func(s *status) bool { return s.position.Raft && (s.cluster == m.cluster || !m.record.Bound) }
-	switch mayYield := m.node != nil && m.pull == nil && other.has(flagNodes) && !own.has(flagNodes); {
+	switch mayYield := m.node != nil && m.download == nil && other.has(flagNodes) && !own.has(flagNodes); {
 	case mayYield && !own.position.Raft && !other.position.Raft:
 		m.raiseFloor(other.position)
 	case mayYield && own.position.Raft && !m.anyHoldsNodes(inOwnEnsemble):
 		m.logger.Warn("leaving an ensemble that holds no nodes, for a member that has data", "peer", from)
-		m.pull, m.stirred = &pull{done: true}, true
+		m.download, m.stirred = &download{done: true}, true
 	case own.has(flagNodes) != other.has(flagNodes): // the one without will make way
 	case own.refuses(other) && other.refuses(&own) && m.now.ElapsedMs >= p.nextComplainMs:
 		const complainGapMs = 60_000

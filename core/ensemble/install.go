@@ -25,9 +25,9 @@ type installation struct {
 	KeepIn string `json:"keepIn,omitempty"`
 }
 
-// installIfPulled waits until nothing else is using the directory.
-func (m *Member) installIfPulled() {
-	if !m.pull.complete() || !m.usable() || m.disk.choring {
+// installIfDownloaded waits until nothing else is using the directory.
+func (m *Member) installIfDownloaded() {
+	if !m.download.complete() || !m.usable() || m.disk.choring {
 		return
 	}
 	if m.pump(); !m.diskIdle() || !m.usable() {
@@ -36,7 +36,7 @@ func (m *Member) installIfPulled() {
 	leader, term := m.raft.lead, m.raft.term
 	next, err := m.recordForInstall()
 	if next == nil && err == nil {
-		m.dropPull()
+		m.dropDownload()
 		return
 	}
 	if err == nil {
@@ -48,7 +48,8 @@ func (m *Member) installIfPulled() {
 	}
 	old := m.engine
 	m.log.files.closeAll()
-	m.dropImage()
+	m.dropUploads()
+	m.dropDownload()
 	old.SetRole(core.Absent, 0, m.now)
 	old.Store().Abandon()
 	if err := m.load(); err != nil {
@@ -66,7 +67,7 @@ func (m *Member) installIfPulled() {
 
 // recordForInstall returns nil if the snapshot turns out to be of no use.
 func (m *Member) recordForInstall() (*record, error) {
-	p := m.pull
+	p := m.download
 	next := &record{Term: m.record.Term, Vote: m.record.Vote, Installing: &installation{}}
 	if p.manifest == nil {
 		_, _ = m.random.Read(next.Installing.Secret[:]) // never fails

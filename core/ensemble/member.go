@@ -6,7 +6,7 @@
 //
 // What Raft does not cover is done beside it, by filtering its messages:
 // joining without a record of past votes (orient.go), keeping ensembles apart (foreign.go),
-// and replacing a directory whose history is not the leader's (pull.go, image.go, install.go).
+// and replacing a directory whose history is not the leader's (transfer.go, install.go).
 package ensemble
 
 import (
@@ -68,9 +68,10 @@ type incarnation struct {
 	changing  bool // from proposing a change of membership until it is applied
 	disk      disk
 	timers    timers
-	pull      *pull
-	image     *image
 	announced status
+
+	download, pausedDownload *download // at most one of them
+	uploads                  map[roster.ID]*upload
 }
 
 // raftView is Raft's state as of the last pump.
@@ -99,7 +100,7 @@ func Open(options core.Options, config Config) (*Member, error) {
 	if err := m.load(); err != nil {
 		return nil, err
 	}
-	_ = m.dir.Fs.Remove(m.incomingPath()) // of a pull that a crash cut short; if it stays it only takes room
+	_ = m.dir.Fs.Remove(m.incomingPath()) // of a download that a crash cut short; if it stays it only takes room
 	return m, nil
 }
 
@@ -160,7 +161,7 @@ func (m *Member) Err() error { return m.engine.Err() }
 
 // Drain is core.Engine's. It is also when messages go to the Network, and disk work becomes Ready.
 func (m *Member) Drain(deliver func(core.Output)) {
-	m.installIfPulled()
+	m.installIfDownloaded()
 	m.pump()
 	if m.retired != nil {
 		m.retired.Drain(deliver)
@@ -184,8 +185,8 @@ func (m *Member) Close(now core.Time) error {
 		return m.engine.Err()
 	}
 	m.setClock(now)
-	m.dropPull()
-	m.dropImage()
+	m.dropDownload()
+	m.dropUploads()
 	m.log.files.closeAll()
 	if m.node != nil {
 		m.save()

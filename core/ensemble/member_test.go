@@ -261,11 +261,11 @@ func FuzzDeliver(f *testing.F) {
 	stream := wire.AppendInt64(wire.AppendInt64(nil, 1), 0)
 	join := wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5, Password: make([]byte, wire.PasswordSize), HasReadOnly: true}
 	add(kindForward, join.Append(wire.AppendBool(wire.AppendInt64(wire.AppendInt32(stream, 0), 1), true)))
-	for _, kind := range []int32{kindStatus, kindForward, kindAnswer, kindTouch, kindOffer, kindFetch} {
-		add(kind, appendFetch(nil, 7, manifestOffset))
+	for _, kind := range []int32{kindStatus, kindForward, kindAnswer, kindTouch, kindOffer, kindChunkRequest, kindChunk} {
+		add(kind, chunkHeader{length: 7}.append(nil))
 	}
 	text, _ := json.Marshal(manifest{history: r.record.history, Size: 1})
-	add(kindChunk, append(appendFetch(nil, 1<<32+1, manifestOffset), text...))
+	add(kindManifest, text)
 
 	f.Fuzz(func(t *testing.T, leads bool, message []byte) {
 		fs, open := mem.New(), followerRig
@@ -274,7 +274,7 @@ func FuzzDeliver(f *testing.F) {
 		}
 		r, _ := open(t, fs)
 		if !leads && len(message)%2 == 0 {
-			r.startPull()
+			r.startDownload()
 		}
 		r.Deliver(2, message, r.now)
 		r.pass(10 * pollMs)

@@ -16,13 +16,14 @@ import (
 
 // A message is the sender's status, one of these kinds, and a body.
 const (
-	kindStatus  int32 = iota // none
-	kindRaft                 // one of Raft's messages
-	kindForward              // for the leader's engine
-	kindAnswer               // for a follower's engine
-	kindTouch                // the ids of sessions that are alive
-	kindOffer                // the first index that the leader can no longer send
-	kindFetch                // see pull.go
+	kindStatus       int32 = iota // none
+	kindRaft                      // one of Raft's messages
+	kindForward                   // for the leader's engine
+	kindAnswer                    // for a follower's engine
+	kindTouch                     // the ids of sessions that are alive
+	kindOffer                     // the first index that the leader can no longer send
+	kindChunkRequest              // see transfer.go
+	kindManifest
 	kindChunk
 )
 
@@ -47,6 +48,8 @@ func (m *Member) sendRaft(message *pb.Message) {
 	to := message.GetTo()
 	switch {
 	case isVoteRequest(message) && !m.mayLead():
+	case message.GetType() == pb.MsgApp:
+		m.sendAppend(message)
 	case message.GetType() == pb.MsgSnap:
 		m.node.ReportSnapshot(to, raft.SnapshotFailure) // so that Raft goes on probing, and offers again
 		m.send(serverID(to), kindOffer, wire.AppendInt64(nil, int64(m.node.Status().Progress[to].Next)))
@@ -65,15 +68,15 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || !m.usable() {
 		return
 	}
-	if m.hear(from, &sender); m.node == nil || m.pull.complete() {
+	if m.hear(from, &sender); m.node == nil || m.download.complete() {
 		return
 	}
 	if kind == kindRaft {
 		m.deliverRaft(from, &sender, body)
 		return
 	}
-	if kind == kindFetch {
-		m.serveFetch(from, &sender, &d)
+	if kind == kindChunkRequest {
+		m.serveChunkRequest(from, &sender, &d)
 		return
 	}
 	if m.pump(); sender.term != m.raft.term || m.refuses(&sender) {
@@ -92,6 +95,8 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 		m.engine.TakeAnswers(body, now)
 	case kind == kindOffer && fromLeader:
 		m.takeOffer(&sender, uint64(d.Int64()))
+	case kind == kindManifest && fromLeader:
+		m.takeManifest(body)
 	case kind == kindChunk && fromLeader:
 		m.takeChunk(&d)
 	}
@@ -136,18 +141,18 @@ func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 		}
 	case kind == pb.MsgTimeoutNow && !related:
 		return
-	case related && m.pull != nil && kind == pb.MsgApp && message.GetIndex() > m.log.last():
+	case related && m.download != nil && kind == pb.MsgApp && message.GetIndex() > m.log.last():
 		return // a leader that takes this member to hold that entry would answer each refusal with the same append
 	case !related || (kind == pb.MsgHeartbeat && message.GetCommit() > m.log.last()):
-		m.followToPull(message, sender)
+		m.followToDownload(message, sender)
 		return
 	}
 	m.step(message)
 }
 
-// followToPull is for a leader whose entries cannot be put after this member's: the
+// followToDownload is for a leader whose entries cannot be put after this member's: the
 // lineage differs, or the member has lost some that it acknowledged.
-func (m *Member) followToPull(message *pb.Message, leader *status) {
+func (m *Member) followToDownload(message *pb.Message, leader *status) {
 	m.pump()
 	// The answer to a heartbeat brings the next append, so to answer appends too would never let up.
 	isNews := message.GetTerm() > m.raft.term || (message.GetTerm() == m.raft.term && m.raft.lead == raft.None)
@@ -158,6 +163,6 @@ func (m *Member) followToPull(message *pb.Message, leader *status) {
 		if leader.lineage == m.record.Lineage {
 			m.raiseFloor(leader.position)
 		}
-		m.startPull()
+		m.startDownload()
 	}
 }

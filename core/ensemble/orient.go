@@ -77,7 +77,7 @@ func (m *Member) suffices(s survey) bool {
 }
 
 func (m *Member) orient() {
-	if m.pull != nil {
+	if m.download != nil {
 		return
 	}
 	s, marker := m.survey(), filepath.Join(m.options.Settings.DataDir, initializeName)

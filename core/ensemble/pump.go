@@ -143,7 +143,7 @@ func (m *Member) takeRole() {
 
 func (m *Member) wantedRole() core.Role {
 	// A term's first entry commits all before it. Once that is applied, the tree is the ensemble's.
-	current := m.node != nil && m.pull == nil && m.raft.lead != raft.None && m.log.termAt(m.log.applied).Term == m.raft.term
+	current := m.node != nil && m.download == nil && m.raft.lead != raft.None && m.log.termAt(m.log.applied).Term == m.raft.term
 	self, listed := m.record.Roster.Find(m.config.ID)
 	hasData := m.record.Bound || m.record.Base.Zxid > 0 // an emptied member must not say that there are no nodes
 	switch {
@@ -154,7 +154,7 @@ func (m *Member) wantedRole() core.Role {
 			return core.Observer
 		}
 		return core.Follower
-	case m.spell.role == core.ReadOnly && m.pull == nil,
+	case m.spell.role == core.ReadOnly && m.download == nil,
 		m.config.ReadOnlyMode && hasData && m.engine.Role() == core.Absent && m.raft.lead == raft.None &&
 			m.now.ElapsedMs-m.timers.roleSinceMs >= int64(m.options.Settings.TickMs):
 		return core.ReadOnly

@@ -103,7 +103,7 @@ func (l *raftLog) Term(index uint64) (uint64, error) {
 	return l.termAt(index).Term, nil
 }
 
-// Snapshot is only a token. The member replaces Raft's message with an offer, and the follower pulls.
+// Snapshot is only a token. The member replaces Raft's message with an offer, and the follower downloads.
 func (l *raftLog) Snapshot() (*pb.Snapshot, error) {
 	if l.applied == 0 {
 		return nil, raft.ErrSnapshotTemporarilyUnavailable
@@ -113,7 +113,6 @@ func (l *raftLog) Snapshot() (*pb.Snapshot, error) {
 
 // Entries counts a little more against maxSize than each entry's encoding takes.
 func (l *raftLog) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
-	const overhead = 32
 	var (
 		entries []*pb.Entry
 		size    uint64
@@ -126,7 +125,7 @@ func (l *raftLog) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
 		if entry == nil {
 			break
 		}
-		if size += uint64(len(entry.Data)) + overhead; size > maxSize && len(entries) > 0 {
+		if size += uint64(len(entry.Data)) + entryOverhead; size > maxSize && len(entries) > 0 {
 			break
 		}
 		entries = append(entries, entry)

@@ -59,8 +59,8 @@ func (m *Member) Tick(now core.Time) (nextElapsedMs int64) {
 		m.pump()
 		m.campaignIfDue()
 		m.reportSessions()
-		m.tendPull()
-		m.tendImage()
+		m.tendDownload()
+		m.tendUploads()
 	}
 	return min(next, m.timers.nextTickMs, now.ElapsedMs+pollMs)
 }
@@ -96,10 +96,7 @@ func (m *Member) leaderChanged() {
 		m.timers.campaignTerm = m.raft.term
 	}
 	m.timers.nextCampaignMs = m.now.ElapsedMs + m.campaignDelayMs()
-	if m.pull != nil && !m.pull.done {
-		m.dropPull()
-	}
-	m.dropImage()
+	m.pauseDownload()
 }
 
 // campaignDelayMs doubles with each term that has gone by without a leader, so that slow disks get time to record their votes.
@@ -115,7 +112,7 @@ func (m *Member) campaignDelayMs() int64 {
 }
 
 func (m *Member) campaignIfDue() {
-	if m.node == nil || m.raft.lead != raft.None || !m.mayLead() || m.pull != nil {
+	if m.node == nil || m.raft.lead != raft.None || !m.mayLead() || m.download != nil {
 		return
 	}
 	if m.disk.running != nil {

@@ -26,5 +26,6 @@ func (s *Store) NextChore() *Chore {
 		return s.snapshotStep()
 	}
 	s.purgeOwed = false
-	return &Chore{run: s.purge, finish: func() {}}
+	hold := s.hold
+	return &Chore{run: func() error { return s.purge(hold) }, finish: func() {}}
 }

@@ -6,8 +6,8 @@ import "github.com/pkg/errors"
 func (s *Store) SchedulePurge() { s.purgeOwed = true }
 
 // purge never fails the Store: files that are left only take room.
-func (s *Store) purge() error {
-	removed, err := s.dir.purge(s.options.RetainSnapshots)
+func (s *Store) purge(hold LogHold) error {
+	removed, err := s.dir.purge(s.options.RetainSnapshots, hold)
 	if err != nil {
 		s.options.Logger.Warn("could not purge old files", "error", err)
 	} else if removed > 0 {
@@ -18,7 +18,7 @@ func (s *Store) purge() error {
 
 // purge keeps retain snapshots, counted from the newest that reads back whole,
 // and the logs that the oldest of them needs. Newer, damaged ones stay too.
-func (d Dir) purge(retain int) (removed int, err error) {
+func (d Dir) purge(retain int, hold LogHold) (removed int, err error) {
 	files, err := d.List()
 	if err != nil || len(files.Snapshots) < retain {
 		return 0, err
@@ -36,7 +36,7 @@ func (d Dir) purge(retain int) (removed int, err error) {
 	staleSnapshots := files.Snapshots[:oldestKept]
 	staleLogs := files.Logs[:len(files.Logs)-len(files.LogsFrom(files.Snapshots[oldestKept].Zxid))]
 	// Snapshots go first, so that an interruption leaves none without its logs.
-	for _, stale := range [][]File{staleSnapshots, staleLogs} {
+	for _, stale := range [][]File{staleSnapshots, hold.deletable(staleLogs, files)} {
 		for _, file := range stale {
 			if err := d.Fs.Remove(file.Path); err != nil {
 				return removed, errors.WithStack(err)

@@ -44,6 +44,7 @@ type Store struct {
 	snapshot     *snapshotTask
 	snapshotZxid int64 // of the last one begun, or else of the one restored
 	purgeOwed    bool
+	hold         LogHold
 	closing      bool
 
 	// The batch after a snapshot's last starts a log, with four syncs. Chores stand

@@ -209,7 +209,7 @@ func TestPurge(t *testing.T) {
 		for _, file := range f.list().Snapshots[6-damaged:] {
 			f.edit(file.Path, func(b []byte) []byte { b[100]++; return b })
 		}
-		_, err := f.dir.purge(3)
+		_, err := f.dir.purge(3, LogHold{})
 		if got := zxidsOf(f.list().Snapshots) + " " + zxidsOf(f.list().Logs); got != want || (err != nil) != (damaged == 6) {
 			t.Errorf("with %d damaged: left %s (%v), want %s", damaged, got, err, want)
 		}

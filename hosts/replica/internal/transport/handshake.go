@@ -24,7 +24,7 @@ import (
 // So either both ends have a link or neither has, and both can log why.
 const (
 	magic           = "PDCK"
-	protocolVersion = 1
+	protocolVersion = 2
 
 	maxHandshakeFrame = 4 << 10
 	handshakeTimeout  = 5 * time.Second
@@ -116,6 +116,9 @@ func (t *Transport) secure(ctx context.Context, l *link) (err error) {
 	})
 	switch version, theirKind := theirs[0], authKind(theirs[1]); {
 	case err != nil:
+	case version == 1:
+		err = refusal("it is Paddock 0.1.0, which cannot share an ensemble with later releases: " +
+			"upgrade every member, as CHANGELOG.md says under 0.2.0")
 	case version != protocolVersion:
 		err = refusal(fmt.Sprintf("it speaks version %d of the peer protocol, and this member version %d: run the same release on both",
 			version, protocolVersion))

@@ -153,8 +153,9 @@ func TestStrangersAreNamedOnce(t *testing.T) {
 		"\x00\x00\x00\x0b":                 "Apache ZooKeeper",
 		"\x16\x03\x03\x01":                 "Apache ZooKeeper",
 		"ruok":                             "the client port",
+		"PDCK\x01\x00":                     "Paddock 0.1.0",
 		"PDCK\x09\x00":                     "version 9",
-		"PDCK\x01\x00\xff\xff\xff\xff":     "too long",
+		"PDCK\x02\x00\xff\xff\xff\xff":     "too long",
 	} {
 		n := startOnTCP(t, Options{ID: 1})
 		for range 3 {
@@ -171,7 +172,7 @@ func TestStrangersAreNamedOnce(t *testing.T) {
 }
 
 func FuzzHandshake(f *testing.F) {
-	f.Add(appendFrame(appendFrame([]byte("PDCK\x01\x00"), []byte(`{"id":2,"run":"x","calling":1}`)), []byte(`""`)))
+	f.Add(appendFrame(appendFrame([]byte("PDCK\x02\x00"), []byte(`{"id":2,"run":"x","calling":1}`)), []byte(`""`)))
 	f.Fuzz(func(t *testing.T, said []byte) {
 		near, far := net.Pipe()
 		defer near.Close()
