@@ -10,7 +10,7 @@ import (
 
 const (
 	// Release is Paddock's own version.
-	Release = "0.1.0"
+	Release = "0.2.0"
 	// Version is the version that clients are told. They choose features by its leading digits.
 	Version = "3.9.4-paddock-" + Release
 	// FullVersion has the date that tools expect after the version.
