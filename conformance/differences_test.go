@@ -164,7 +164,7 @@ func TestDefaultWordsShowNoPathOrSession(t *testing.T) {
 // ZooKeeper takes the id. Paddock would not start that member, which would then count as one that is down.
 func TestReconfigRefusesAnIDThatCannotStart(t *testing.T) {
 	t.Parallel()
-	configs := launch.EnsembleConfigs(t, 2, launch.Config{}.With("reconfigEnabled=true"))
+	configs := launch.EnsembleConfigs(t, 2, launch.Config{}.With("reconfigEnabled=true", "extendedTypesEnabled=true"))
 	c := client.Open(t, launch.Paddock(t).StartEnsemble(t, configs)[0].Addr)
 	for id, want := range map[int]wire.Code{254: wire.NoAuth, 255: wire.BadArguments, 256: wire.BadArguments} {
 		lines := append(launch.ServerLines(configs), fmt.Sprintf("server.%d=127.0.0.1:1:2:observer;3", id))

@@ -20,7 +20,7 @@ func TestGoClient(t *testing.T) {
 	t.Parallel()
 	for _, deployment := range launch.Deployments() {
 		t.Run(deployment.Name, func(t *testing.T) {
-			addr := deployment.Start(t, launch.Config{}.With("preAllocSize=256"))
+			addr := deployment.Start(t, launch.Config{}.With("preAllocSize=256", "extendedTypesEnabled=true"))
 			t.Run("nodes", func(t *testing.T) { goClientNodes(t, addr) })
 			t.Run("watches", func(t *testing.T) { goClientWatches(t, addr) })
 			t.Run("ACLs", func(t *testing.T) { goClientACLs(t, addr) })

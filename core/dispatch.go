@@ -161,6 +161,11 @@ func (e *Engine) answerControl(c *conn, r request, body []byte) {
 			e.refuse(c, "the auth request is malformed")
 			return
 		}
+		if e.policy.NamesOtherEnsemble(auth.Scheme, auth.Credentials) {
+			// With no reply the client tries another server. AuthFailed would stop it for good.
+			e.refuse(c, "the client asked for another ensemble", "name", abbreviate(string(auth.Credentials)))
+			return
+		}
 		if !e.policy.Authenticate(&c.identity, auth.Scheme, auth.Credentials) {
 			reply.Err = wire.AuthFailed
 			e.stats.authFailures++

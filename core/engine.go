@@ -151,6 +151,7 @@ func Open(options Options) (*Engine, error) {
 		e.store.Abandon()
 		return nil, err
 	}
+	e.warnOfStoredTTLNodes()
 	e.state.Tree.Observe(e.notifyWatchers)
 	e.draft, e.lastPrepared = tree.NewDraft(e.state.Tree), e.state.LastZxid
 	return e, nil

@@ -94,7 +94,7 @@ func (e *Engine) serveBatch(b *forwardedBatch) bool {
 }
 
 func (e *Engine) serveJoin(from *remoteConn, d *wire.Decoder) verdict {
-	j := join{isNew: d.Bool()}
+	j := join{isNew: d.Bool(), zooKeeperPassword: d.Bool()}
 	if j.ConnectRequest = d.ConnectRequest(); d.Failed() {
 		return dropped
 	}

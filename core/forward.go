@@ -57,7 +57,7 @@ func (e *Engine) beginForward(item int32, w waiter) []byte {
 
 func (e *Engine) forwardJoin(c *conn, j *join) {
 	j.HasReadOnly = true // or the next item would be taken for the flag
-	e.forwarder.message = j.Append(wire.AppendBool(e.beginForward(itemJoin, waiter{conn: c}), j.isNew))
+	e.forwarder.message = j.Append(wire.AppendBool(wire.AppendBool(e.beginForward(itemJoin, waiter{conn: c}), j.isNew), j.zooKeeperPassword))
 }
 
 func (e *Engine) forwardWrite(w waiter, frame []byte) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/store"
-	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -13,6 +12,8 @@ import (
 type join struct {
 	wire.ConnectRequest
 	isNew bool
+	// zooKeeperPassword is true if the member that has the connection gives out ZooKeeper's passwords.
+	zooKeeperPassword bool
 }
 
 // A verdict is the leader's word on a write or a join. A standalone server is its own leader.
@@ -33,7 +34,7 @@ func (e *Engine) takeHandshake(c *conn, frame []byte) bool {
 		return false
 	}
 	d := wire.NewDecoder(frame)
-	j := join{ConnectRequest: d.ConnectRequest()}
+	j := join{ConnectRequest: d.ConnectRequest(), zooKeeperPassword: e.settings.SessionPasswords == ZooKeeperPasswords}
 	if d.Failed() {
 		e.refuse(c, "the handshake is malformed")
 		return true
@@ -100,10 +101,7 @@ func (e *Engine) admit(j *join, from ...any) verdict {
 	case j.isNew && s != nil:
 		return dropped
 	case j.isNew:
-		e.sessions.Add(j.SessionID, j.TimeoutMs, e.now.ElapsedMs)
-		t := e.beginTxn(j.SessionID, 0, wire.OpCreateSession)
-		t.Changes = append(t.Changes, txn.Change{Type: wire.OpCreateSession, TimeoutMs: j.TimeoutMs})
-		e.propose(t)
+		e.proposeSession(e.sessions.Add(j.SessionID, j.TimeoutMs, e.now.ElapsedMs), j.zooKeeperPassword)
 		return granted
 	case e.role == Leader:
 		e.ProposeMarker(0) // a deposed leader, which cannot commit it, may not know of the session
@@ -112,7 +110,7 @@ func (e *Engine) admit(j *join, from ...any) verdict {
 		e.logger.Info("a client asked for a session that has ended", append(from, "session", hex(j.SessionID))...)
 		return denied
 	}
-	if !e.store.Secret().Accepts(s.ID, j.Password) {
+	if !e.acceptsPassword(s, j) {
 		e.logger.Warn("a client gave the wrong password for a session", append(from, "session", hex(s.ID))...)
 		return denied
 	}
@@ -125,6 +123,9 @@ func (e *Engine) admit(j *join, from ...any) verdict {
 	e.evict(s.ID)
 	s.TimeoutMs = j.TimeoutMs
 	s.Touch(e.now.ElapsedMs)
+	if j.zooKeeperPassword && e.isKeyed(s.ID) {
+		e.proposeSession(s, true)
+	}
 	return granted
 }
 
@@ -134,7 +135,7 @@ func (e *Engine) joinReadOnly(c *conn, j *join) {
 	switch {
 	case j.LastZxidSeen > e.state.LastZxid:
 		e.refuseAhead(c, e.state.LastZxid)
-	case j.isNew || (e.sessions.Get(j.SessionID) != nil && e.store.Secret().Accepts(j.SessionID, j.Password)):
+	case j.isNew || (e.sessions.Get(j.SessionID) != nil && e.store.Secret().Accepts(j.SessionID, j.Password, !e.isKeyed(j.SessionID))):
 		e.attach(c)
 		e.welcome(c, &session.Session{ID: j.SessionID})
 	default:
@@ -174,7 +175,7 @@ func (e *Engine) welcome(c *conn, s *session.Session) {
 	c.session, c.phase, s.TimeoutMs = s, max(c.phase, serving), c.timeoutMs
 	s.Touch(e.now.ElapsedMs)
 	c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.state.LastZxid, e.now.WallMs
-	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: s.TimeoutMs, SessionID: s.ID, Password: e.store.Secret().Password(s.ID)})
+	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: s.TimeoutMs, SessionID: s.ID, Password: e.passwordOf(s.ID)})
 }
 
 func (e *Engine) sendConnectResponse(c *conn, answer wire.ConnectResponse) {

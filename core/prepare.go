@@ -65,6 +65,9 @@ func (e *Engine) prepareCreate(who client, r *wire.Request, change *txn.Change) 
 	case !e.fitsQuota(change.Path, 1, len(r.Data)):
 		return wire.QuotaExceeded
 	}
+	if r.Mode.Sequential() {
+		e.warnOfSequenceLimit(parentPath, parent.Meta.Cversion)
+	}
 	change.Version, change.Ephemeral, change.TTL = parent.Meta.Cversion+1, r.Mode.Ephemeral(), r.TTL
 	e.draft.Create(parent, node, r.Data, change.ACL, state.OwnerOf(change, who.session.ID))
 	return wire.OK
@@ -75,6 +78,7 @@ func (e *Engine) checkCreateMode(r *wire.Request) wire.Code {
 	case !r.Mode.Valid():
 		return wire.BadArguments
 	case r.Mode.TTL() && !e.settings.AllowTTL:
+		e.warnOfRefusedTTL(r.Path)
 		return wire.Unimplemented
 	case r.Mode.TTL() != (r.Op == wire.OpCreateTTL), r.Mode.TTL() && (r.TTL <= 0 || r.TTL > tree.MaxTTL):
 		return wire.BadArguments
@@ -157,7 +161,7 @@ func (e *Engine) prepareCheck(who client, r *wire.Request, change *txn.Change) w
 	case !versionMatches(r.Version, node.Meta.Version):
 		return wire.BadVersion
 	}
-	change.Version = node.Meta.Version + 1
+	change.Version = tree.NextVersion(node.Meta.Version)
 	return wire.OK
 }
 

@@ -40,7 +40,8 @@ type stats struct {
 func (e *Engine) remember(t *txn.Txn, payload []byte) {
 	e.committed.Add(t.Unmarked(payload))
 	if t.HasDigest && t.Zxid%digestInterval == 0 {
-		if e.stats.digests.Push(monitor.Digest{Zxid: t.Zxid, Digest: int64(t.Digest)}); e.stats.digests.Len() > digestsKept {
+		e.stats.digests.Push(monitor.Digest{Zxid: t.Zxid, Digest: int64(t.Digest)})
+		if e.stats.digests.Len() > digestsKept {
 			e.stats.digests.Drop(1)
 		}
 	}
@@ -55,7 +56,8 @@ func (e *Engine) countReply(c *conn, r request, size int) {
 }
 
 func (c *conn) noteReply(r request, zxid int64, now Time) {
-	if c.last.Op, c.last.Zxid, c.last.WallMs = r.op, zxid, now.WallMs; r.xid >= 0 {
+	c.last.Op, c.last.Zxid, c.last.WallMs = r.op, zxid, now.WallMs
+	if r.xid >= 0 {
 		c.last.Cxid = r.xid
 	}
 }
@@ -68,6 +70,7 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 		Mode: e.role.String(), UptimeMs: e.now.ElapsedMs - e.stats.startedMs, Zxid: e.state.LastZxid,
 		Traffic: e.stats.traffic, ReplySizes: e.stats.replySizes, AuthFailures: e.stats.authFailures,
 		ConnectionCount: len(e.conns), SessionCount: len(e.state.Sessions), WatchCount: e.watches.Count(),
+		KeyedSessionCount: e.countKeyedSessions(),
 		// ZooKeeper counts the root twice, as "" and as "/".
 		NodeCount: t.Len() + 1, DataBytes: t.Bytes() + 1 + int64(len(t.Root().Data())),
 		EphemeralCount: t.EphemeralCount(), CommittedLogCount: e.committed.Len(), TraceMask: e.stats.traceMask,
@@ -83,7 +86,8 @@ func (e *Engine) Report(parts monitor.Parts, now Time) *monitor.Report {
 	if parts&monitor.DirSizes != 0 {
 		r.SnapshotDirBytes, r.LogDirBytes = dir.Sizes()
 	}
-	if r.Trace, r.Events = e.stats.trace, e.stats.events; parts&monitor.Timings != 0 {
+	r.Trace, r.Events = e.stats.trace, e.stats.events
+	if parts&monitor.Timings != 0 {
 		r.Host, r.Timings = e.stats.host, []monitor.Timing{
 			e.stats.reads.Timing(monitor.ReadLatency), e.stats.updates.Timing(monitor.UpdateLatency), e.stats.snapshots.Timing(monitor.SnapshotTime),
 		}

@@ -5,6 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -14,36 +18,81 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
+// A Setting is a field of Settings that one key gives.
+type Setting struct {
+	Key   string
+	Value reflect.Value
+	Tag   reflect.StructTag
+}
+
+// All returns the settings, through which s can be read and changed.
+func (s *Settings) All() (all []Setting) {
+	fields := reflect.ValueOf(s).Elem()
+	for i := range fields.NumField() {
+		if field := fields.Type().Field(i); field.Type.Kind() != reflect.Struct {
+			all = append(all, Setting{field.Tag.Get("json"), fields.Field(i), field.Tag})
+		}
+	}
+	return all
+}
+
+// Bounds returns the least and the most that a number may be.
+func (s Setting) Bounds() (least, most int64) {
+	return s.Number("min", math.MinInt64), s.Number("max", math.MaxInt32)
+}
+
+// Number returns the value of a numeric tag.
+func (s Setting) Number(tag string, ifAbsent int64) int64 {
+	number, err := strconv.ParseInt(s.Tag.Get(tag), 10, 64)
+	if err != nil {
+		return ifAbsent
+	}
+	return number
+}
+
+// Choices returns the values that a string may have, or nil if it may have any.
+func (s Setting) Choices() []string {
+	if list, limited := s.Tag.Lookup("oneOf"); limited {
+		return strings.Split(list, ",")
+	}
+	return nil
+}
+
+func (s Setting) resolve() error {
+	if s.Value.CanInt() {
+		number := s.Value.Int()
+		if least, most := s.Bounds(); number < least || number > most {
+			return fmt.Errorf("%s is %d: make it from %d to %d", s.Key, number, max(least, 0), most)
+		}
+		s.Value.SetInt(max(number, 0))
+	}
+	if choices := s.Choices(); choices != nil && !slices.Contains(choices, s.Value.String()) {
+		return fmt.Errorf("%s is %q: make it one of %q", s.Key, s.Value.String(), choices)
+	}
+	return nil
+}
+
+// Check returns the first fault that Open would find in the values of the settings.
+func (s Settings) Check() error {
+	_, err := s.resolve()
+	return err
+}
+
 // resolve checks the settings, and fills in those that follow from others.
 func (s Settings) resolve() (Settings, error) {
 	if s.DataDir == "" {
 		return s, errors.New("dataDir is not set: name the directory for the server's files")
 	}
-	s.MinSessionTimeoutMs = cmp.Or(s.MinSessionTimeoutMs, 2*s.TickMs)
-	s.MaxSessionTimeoutMs = cmp.Or(s.MaxSessionTimeoutMs, 20*s.TickMs)
-	for _, setting := range []struct {
-		key          string
-		value, least int
-	}{
-		{"tickTime", s.TickMs, 1},
-		{"minSessionTimeout", s.MinSessionTimeoutMs, 1},
-		{"maxSessionTimeout", s.MaxSessionTimeoutMs, s.MinSessionTimeoutMs},
-		{"jute.maxbuffer", s.MaxFrameBytes, 1},
-		{"nio.sessionlessCnxnTimeout", s.HandshakeTimeoutMs, 1},
-		{"paddock.maxWatchesPerConnection", s.MaxWatchesPerConn, 1},
-		{"preAllocSize", int(s.PreAllocKB), 0},
-		{"snapCount", s.SnapCount, 2},
-		{"commitLogCount", s.CommitLogCount, 1},
-		{"autopurge.snapRetainCount", s.RetainSnapshots, 3},
-		{"znode.container.checkIntervalMs", s.ReapIntervalMs, 1},
-		{"znode.container.maxPerMinute", s.MaxReapsPerMinute, 1},
-	} {
-		if setting.value < setting.least || setting.value > math.MaxInt32 {
-			return s, fmt.Errorf("%s is %d: make it from %d to %d", setting.key, setting.value, setting.least, math.MaxInt32)
+	for _, setting := range s.All() {
+		if err := setting.resolve(); err != nil {
+			return s, err
 		}
 	}
-	if !snapshot.Compression(s.SnapshotCompression).Valid() {
-		return s, fmt.Errorf("snapshot.compression.method is %q: make it gz, snappy or empty", s.SnapshotCompression)
+	s.MinSessionTimeoutMs = cmp.Or(s.MinSessionTimeoutMs, 2*s.TickMs)
+	s.MaxSessionTimeoutMs = cmp.Or(s.MaxSessionTimeoutMs, 20*s.TickMs)
+	if s.MinSessionTimeoutMs > s.MaxSessionTimeoutMs {
+		return s, fmt.Errorf("minSessionTimeout (%d ms) is above maxSessionTimeout (%d ms): "+
+			"set both, as they default to 2 and 20 times tickTime", s.MinSessionTimeoutMs, s.MaxSessionTimeoutMs)
 	}
 	return s, nil
 }

@@ -93,3 +93,15 @@ func TestReaperSparesWhatAPendingWriteRevives(t *testing.T) {
 	c.do("OK, OK, NodeDeleted /lapsed")
 	c.do("OK, OK, OK", getData("/unused"), getData("/refilled"), getData("/renewed"))
 }
+
+func TestWrongEnsembleNameClosesWithNoReply(t *testing.T) {
+	naming := func(name string) request {
+		return request{wire.OpAuth, (&wire.Auth{Scheme: "ensemble", Credentials: []byte(name)}).Append(nil)}
+	}
+	h := newHost(t, func(s *core.Settings) { s.Security.Ensemble, s.Security.EnsembleNames = true, []string{"east"} })
+	c := h.connect()
+	c.do("OK, closed", naming("east"), naming("west"), ping)
+	h.wantLogged("another ensemble", "name=west")
+	h.resume(c.session).do("OK", ping)
+	newHost(t).connect().do("AuthFailed, closed", naming("west"))
+}

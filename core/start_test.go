@@ -1,6 +1,8 @@
 package core_test
 
 import (
+	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -41,6 +43,29 @@ func TestEmptyDirectoryNeedsTheInitializeFile(t *testing.T) {
 	for _, withFile := range []bool{false, true} {
 		if stays, err := start(withFile, &core.MemberOptions{ServerID: 1}); stays != withFile || err != nil {
 			t.Errorf("a member: the file stays: %v, error: %v", stays, err)
+		}
+	}
+}
+
+func TestSettingsAreHeldToTheirBounds(t *testing.T) {
+	defaults := core.DefaultSettings()
+	defaults.DataDir, defaults.MinSessionTimeoutMs = "/data", 1
+	for i, setting := range defaults.All() {
+		for _, tag := range []string{"min", "max", "raise"} {
+			if text, given := setting.Tag.Lookup(tag); given && text != fmt.Sprint(setting.Number(tag, -1)) {
+				t.Errorf("%s has a malformed %s", setting.Key, tag)
+			}
+		}
+		if !setting.Value.CanInt() {
+			continue
+		}
+		least, most := setting.Bounds()
+		for value, allowed := range map[int64]bool{least - 1: least == math.MinInt64, most + 1: most == math.MaxInt64} {
+			s := defaults
+			s.All()[i].Value.SetInt(value)
+			if err := s.Check(); !allowed && (err == nil || !strings.HasPrefix(err.Error(), setting.Key+" is ")) {
+				t.Errorf("%s=%d gave %v", setting.Key, value, err)
+			}
 		}
 	}
 }

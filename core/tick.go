@@ -12,6 +12,7 @@ const standaloneServerID = 1
 // A schedule holds the elapsed time at which each recurring task is next due.
 type schedule struct {
 	expiry, handshakes, reaping, purge, quotaWarning int64
+	sequenceWarning, ttlWarning                      int64
 	patience                                         int64 // when an Absent member starts to turn clients away
 }
 

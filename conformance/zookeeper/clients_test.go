@@ -23,13 +23,13 @@ func onEachDeployment(t *testing.T, test func(t *testing.T, addr string)) {
 	deployments := launch.Deployments()
 	if *control {
 		deployments = []launch.Deployment{{Name: "control", Start: func(t testing.TB, config launch.Config) string {
-			return launch.ZooKeeper39(t).Start(t, config.With("4lw.commands.whitelist=envi,ruok", "extendedTypesEnabled=true")).Addr
+			return launch.ZooKeeper39(t).Start(t, config.With("4lw.commands.whitelist=envi,ruok")).Addr
 		}}}
 	}
 	for _, deployment := range deployments {
 		t.Run(deployment.Name, func(t *testing.T) {
 			t.Parallel()
-			test(t, deployment.Start(t, launch.Config{}.With("tickTime=500", "maxSessionTimeout=60000", "znode.container.checkIntervalMs=1000")))
+			test(t, deployment.Start(t, launch.Config{}.With("tickTime=500", "maxSessionTimeout=60000", "znode.container.checkIntervalMs=1000", "extendedTypesEnabled=true")))
 		})
 	}
 }

@@ -59,10 +59,15 @@ func (p *Policy) AddSASLUser(who *Identity, user string) {
 	}
 }
 
+// NamesOtherEnsemble reports whether an auth request shows that the client has reached the wrong ensemble.
+func (p *Policy) NamesOtherEnsemble(scheme string, name []byte) bool {
+	return p.Ensemble && scheme == schemeEnsemble && len(name) > 0 && len(p.EnsembleNames) > 0 && !slices.Contains(p.EnsembleNames, string(name))
+}
+
 // confirms answers an auth request that adds no identity.
 func (p *Policy) confirms(who *Identity, scheme string, credentials []byte) bool {
 	if scheme == schemeEnsemble {
-		return p.Ensemble && (len(credentials) == 0 || len(p.EnsembleNames) == 0 || slices.Contains(p.EnsembleNames, string(credentials)))
+		return p.Ensemble && !p.NamesOtherEnsemble(scheme, credentials)
 	}
 	return (scheme == schemeIP || scheme == schemeX509) && who.HasScheme(scheme)
 }

@@ -58,6 +58,8 @@ type Report struct {
 	ConnectionCount, SessionCount, WatchCount    int
 	NodeCount, EphemeralCount, CommittedLogCount int
 	DataBytes                                    int64
+	// KeyedSessionCount is how many open sessions have a password that ZooKeeper would refuse.
+	KeyedSessionCount int
 
 	SnapshotDirBytes, LogDirBytes int64
 	Connections                   []Connection
@@ -215,6 +217,7 @@ func (r *Report) Gauges() []Metric {
 		{"max_client_response_size", sizes.Max},
 		{"min_client_response_size", sizes.Min},
 		{"paddock_committed_log_count", r.CommittedLogCount},
+		{"paddock_keyed_sessions", r.KeyedSessionCount},
 	}, r.Host.metrics(), r.memberMetrics())
 }
 

@@ -20,11 +20,11 @@ func TestOwnPasswordsNeedTheSecret(t *testing.T) {
 	secret := &Secret{1}
 	for _, wallMs := range []int64{0, 1<<39 - 1, 1 << 39, 1_800_000_000_000} {
 		id := FirstID(1, wallMs, 0)
-		if id>>serverBits != 1 || !secret.Accepts(id, secret.Password(id)) {
+		if id>>serverBits != 1 || !secret.Accepts(id, secret.Password(id), false) {
 			t.Errorf("session %#x is not server 1's, or refuses its password", id)
 		}
-		for _, wrong := range [][]byte{nil, zooKeeperPassword(id), (&Secret{2}).Password(id), secret.Password(id + 1), secret.Password(id)[:15]} {
-			if secret.Accepts(id, wrong) {
+		for _, wrong := range [][]byte{nil, ZooKeeperPassword(id), (&Secret{2}).Password(id), secret.Password(id + 1), secret.Password(id)[:15]} {
+			if secret.Accepts(id, wrong, false) {
 				t.Errorf("session %#x accepts %x", id, wrong)
 			}
 		}

@@ -12,7 +12,9 @@ type Session struct {
 	TimeoutMs int32
 	// Closing is set once the transaction that ends the session has been prepared.
 	Closing bool
-	heardAt int64
+	// PasswordChanging is set once a transaction that gives it ZooKeeper's password has been prepared.
+	PasswordChanging bool
+	heardAt          int64
 }
 
 // Touch records a sign of life.

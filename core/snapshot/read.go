@@ -33,17 +33,17 @@ type Summary struct {
 
 // Read loads a snapshot. The state's LastZxid is left for the caller, who knows the file's name.
 func Read(file io.Reader, compression Compression) (*state.State, Summary, error) {
-	p := parser{loader: tree.NewLoader(), sessions: map[int64]int32{}}
+	p := parser{loader: tree.NewLoader(), sessions: map[int64]int32{}, repeated: map[int64]bool{}}
 	if err := p.parse(file, compression); err != nil {
 		return nil, Summary{}, err
 	}
 	loaded, err := p.loader.Finish()
-	return &state.State{Tree: loaded, Sessions: p.sessions}, p.summary, err
+	return &state.State{Tree: loaded, Sessions: p.sessions, ZooKeeperPasswords: p.repeated}, p.summary, err
 }
 
 // Check reads a snapshot through and tests its seals, without building the tree.
 func Check(file io.Reader, compression Compression) (Summary, error) {
-	p := parser{sessions: map[int64]int32{}}
+	p := parser{sessions: map[int64]int32{}, repeated: map[int64]bool{}}
 	err := p.parse(file, compression)
 	return p.summary, err
 }
@@ -61,6 +61,7 @@ type parser struct {
 	*source
 	loader   *tree.Loader // nil when only checking
 	sessions map[int64]int32
+	repeated map[int64]bool // the sessions that are listed twice
 	summary  Summary
 }
 
@@ -89,6 +90,9 @@ func (p *parser) parseSessions() {
 	for n := p.count(); n > 0 && p.err == nil; n-- {
 		d := p.take(12)
 		id, timeoutMs := d.Int64(), d.Int32()
+		if _, listed := p.sessions[id]; listed {
+			p.repeated[id] = true
+		}
 		p.sessions[id] = timeoutMs
 	}
 	p.summary.Sessions = len(p.sessions)

@@ -8,6 +8,9 @@
 //	digest     optional: int64 zxid, int32 version, int64 tree digest, seal
 //	zxid       optional: int64 zxid, seal
 //
+// Paddock lists a session twice if it has given it ZooKeeper's form of password.
+// ZooKeeper reads the list into a map, so it sees the session once.
+//
 // Paddock's snapshots are exact: they hold the state as of the zxid in their
 // name. ZooKeeper's are fuzzy: they may hold effects of later transactions too.
 package snapshot
@@ -50,8 +53,10 @@ type Encoder struct {
 // NewEncoder starts a snapshot. A state can have only one under way.
 func NewEncoder(s *state.State) *Encoder {
 	out := wire.AppendInt64([]byte(magicAndVersion), databaseID)
-	out = wire.AppendInt32(out, int32(len(s.Sessions)))
-	for _, id := range slices.Sorted(maps.Keys(s.Sessions)) {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(s.Sessions)), maps.Keys(s.ZooKeeperPasswords))
+	slices.Sort(ids)
+	out = wire.AppendInt32(out, int32(len(ids)))
+	for _, id := range ids {
 		out = wire.AppendInt32(wire.AppendInt64(out, id), s.Sessions[id])
 	}
 	out = wire.AppendInt32(out, int32(s.Tree.ACLs().Len()))

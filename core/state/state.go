@@ -14,13 +14,17 @@ import (
 type State struct {
 	Tree     *tree.Tree
 	Sessions map[int64]int32 // timeout in milliseconds, by id
-	LastZxid int64
+	// ZooKeeperPasswords holds the open sessions that Paddock issued and then gave ZooKeeper's form of password.
+	ZooKeeperPasswords map[int64]bool
+	LastZxid           int64
 
 	stats []wire.Stat
 }
 
 // New returns the state before any transaction.
-func New() *State { return &State{Tree: tree.New(), Sessions: map[int64]int32{}} }
+func New() *State {
+	return &State{Tree: tree.New(), Sessions: map[int64]int32{}, ZooKeeperPasswords: map[int64]bool{}}
+}
 
 // A MisfitError says that a transaction did not find the tree that it was prepared
 // for. That is expected over a fuzzy snapshot, and a fault anywhere else.
@@ -42,6 +46,9 @@ func (s *State) Apply(t *txn.Txn) (stats []wire.Stat, misfit *MisfitError) {
 	switch {
 	case t.Type == wire.OpCreateSession:
 		s.Sessions[t.Session] = t.Changes[0].TimeoutMs
+		if t.Cxid == txn.ZooKeeperPasswordCxid {
+			s.ZooKeeperPasswords[t.Session] = true
+		}
 	case t.Type == wire.OpCloseSession:
 		s.closeSession(t.Session, t.Ephemerals)
 	case t.Failure() == wire.OK:
@@ -98,6 +105,7 @@ func OwnerOf(create *txn.Change, session int64) tree.Owner {
 // the pzxid of a parent that a fuzzy snapshot caught earlier than its child.
 func (s *State) closeSession(id int64, listed [][]byte) {
 	delete(s.Sessions, id)
+	delete(s.ZooKeeperPasswords, id)
 	for _, path := range listed {
 		s.Tree.Delete(path, s.LastZxid)
 	}

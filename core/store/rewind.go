@@ -67,6 +67,7 @@ func (d Dir) resume(r Resumption) error {
 	}
 	if r.State.LastZxid = r.Zxid; r.EndSessions {
 		clear(r.State.Sessions)
+		clear(r.State.ZooKeeperPasswords)
 		r.State.DropOrphans()
 	}
 	return d.WriteSnapshot(r.State, r.Format)

@@ -178,14 +178,14 @@ func (d *Draft) Delete(parent, e *Entry) {
 
 // SetData drafts new data, and the next version.
 func (d *Draft) SetData(e *Entry, data []byte) {
-	e.Meta.dataSet(e.Meta.Version+1, d.at)
+	e.Meta.dataSet(NextVersion(e.Meta.Version), d.at)
 	e.DataSize, e.checksum.content = len(data), contentCRC(e.path, data)
 	d.rehash(e)
 }
 
 // SetACL drafts a new list, and the next aversion.
 func (d *Draft) SetACL(e *Entry, list []byte) {
-	e.Meta.Aversion++
+	e.Meta.Aversion = NextVersion(e.Meta.Aversion)
 	e.ACL = d.tree.acls.Parse(list)
 	d.rehash(e)
 }

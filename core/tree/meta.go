@@ -1,6 +1,10 @@
 package tree
 
-import "math"
+import (
+	"math"
+
+	"github.com/paddock-zk/paddock/core/wire"
+)
 
 // Meta is a node's metadata as snapshots store it. Clients see a wire.Stat, which is derived from it.
 type Meta struct {
@@ -28,6 +32,14 @@ func (m *Meta) childDeleted(zxid int64) { m.Pzxid = max(m.Pzxid, zxid) }
 
 func (m *Meta) dataSet(version int32, at Stamp) {
 	m.Version, m.Mzxid, m.Mtime = version, at.Zxid, at.Time
+}
+
+// NextVersion wraps around, and skips -1: a client that sent it back would match any version.
+func NextVersion(version int32) int32 {
+	if version+1 == wire.AnyVersion {
+		return 0
+	}
+	return version + 1
 }
 
 // A Stamp is the zxid and wall time of the transaction that makes a change.

@@ -23,6 +23,10 @@ const (
 	// NextCversion stands for the parent's counter in creates from before ZooKeeper logged it.
 	NextCversion = -1
 
+	// ZooKeeperPasswordCxid marks a createSession that gives the session ZooKeeper's form of password.
+	// The session may be open already. ZooKeeper ignores the cxid, and only stores the timeout again.
+	ZooKeeperPasswordCxid = -10
+
 	// MarkSize is what the mark adds to a payload.
 	MarkSize = len(batchMark)
 

@@ -302,3 +302,16 @@ func TestWrongModuleIsRefused(t *testing.T) {
 	_, err = server.Start(options)
 	wantError(t, err, "the module speaks ABI version 42, and this host speaks version 1")
 }
+
+func TestInitializeFileAllowsOneEmptyStart(t *testing.T) {
+	dir := t.TempDir()
+	options, initialize := wasm(t, nil, dir), filepath.Join(dir, "initialize")
+	options.Settings.CreateDatabase = false
+	_, err := server.Start(options)
+	wantError(t, err, "db.autocreate")
+	must(t, os.WriteFile(initialize, nil, 0o600))
+	start(t, options)
+	if _, err := os.Stat(initialize); err == nil {
+		t.Error("the file is still there")
+	}
+}

@@ -6,7 +6,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -61,7 +60,10 @@ func Load(fs afero.Fs, o Options) (Config, error) {
 		l.chooseTLS()
 		l.chooseAuthentication()
 		l.chooseMonitoring()
-		l.checkSessionTimeouts()
+		l.allowIsro()
+	}
+	if len(l.problems) == 0 {
+		l.problems = append(l.problems, l.Engine.Check())
 	}
 	if err := errors.Join(l.problems...); err != nil {
 		return Config{}, err
@@ -71,6 +73,8 @@ func Load(fs afero.Fs, o Options) (Config, error) {
 
 func defaults(o Options) core.Settings {
 	s := core.DefaultSettings()
+	// A file may go back to ZooKeeper, which deletes TTL nodes unless the file allows them.
+	s.AllowTTL = o.File == ""
 	if o.File == "" {
 		s.DataDir = "./paddock-data"
 		s.ClientPort = 2181
@@ -167,14 +171,5 @@ func (l *loader) apply(k key, e entry) {
 			"this server less safe: remove the line, or save the file without the mark")
 	case warning != "":
 		l.warn(e, "%s%s", warning, hint)
-	}
-}
-
-func (l *loader) checkSessionTimeouts() {
-	shortest := cmp.Or(l.Engine.MinSessionTimeoutMs, 2*l.Engine.TickMs)
-	longest := cmp.Or(l.Engine.MaxSessionTimeoutMs, 20*l.Engine.TickMs)
-	if shortest > longest {
-		l.fail("minSessionTimeout (%d ms) is above maxSessionTimeout (%d ms): "+
-			"set both, as they default to 2 and 20 times tickTime", shortest, longest)
 	}
 }

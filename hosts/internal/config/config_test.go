@@ -62,6 +62,7 @@ func flags(properties ...string) Options { return Options{Properties: properties
 func minimalSettings() core.Settings {
 	s := core.DefaultSettings()
 	s.DataDir, s.ClientPort = "/d", 2181
+	s.AllowTTL = false
 	return s
 }
 

@@ -85,18 +85,18 @@ func TestEveryEnsembleKeyTakesEffect(t *testing.T) {
 }
 
 func TestMyidFitsInASessionID(t *testing.T) {
-	const noTTL = "extendedTypesEnabled=false\n"
+	const withTTL = "extendedTypesEnabled=true\n"
 	as := func(id, more string) (Config, error) {
 		return loadMember(t, member+"server."+id+"=zk4:2888:3888;2181\n"+more, files{"/d/myid": id})
 	}
-	for id, more := range map[string]string{"254": "", "255": noTTL} {
+	for id, more := range map[string]string{"254": withTTL, "255": ""} {
 		if _, err := as(id, more); err != nil {
 			t.Errorf("myid %s with %q: %v", id, more, err)
 		}
 	}
-	_, err := as("255", "")
+	_, err := as("255", withTTL)
 	wantError(t, err, "myid", "extendedTypesEnabled=false")
-	_, err = as("256", noTTL)
+	_, err = as("256", "")
 	wantError(t, err, "myid", "up to 254")
 }
 

@@ -50,65 +50,11 @@ func (t table) find(name string) (match key, found bool) {
 	return match, found
 }
 
-const (
-	maxInt        = math.MaxInt32 // Java's
-	maxKB         = math.MaxInt64 >> 10
-	maxPreAllocKB = 4 << 20   // the space is really reserved, so bytes mistaken for KiB would fill a disk
-	maxPurgeHours = 1_000_000 // fits a time.Duration
-)
+const maxInt = math.MaxInt32 // Java's
 
 // keysOf returns every key of ZooKeeper 3.9's server, and Paddock's own, bound to s.
 func keysOf(s *core.Settings) table {
-	return slices.Concat(honouredKeys(s), securityKeys(s), ensembleKeys(), monitoringKeys(), refusedKeys(), unservedKeys(), ignoredKeys())
-}
-
-func honouredKeys(s *core.Settings) table {
-	return table{
-		{"dataDir", honoured, guarded, nil},
-		{"dataLogDir", honoured, guarded, nil},
-		{"datadir.autocreate", honoured, guarded, boolean(&s.CreateDirs)},
-		{"db.autocreate", honoured, guarded, boolean(&s.CreateDatabase)},
-		{"snapshot.trust.empty", honoured, loosens, boolean(&s.TrustEmptySnapshot)},
-
-		{"clientPort", honoured, 0, nil},
-		{"clientPortAddress", honoured, guarded, nil},
-		{"maxClientCnxns", honoured, 0, limit(&s.MaxConnsPerAddress, decimal, maxInt)},
-		{"maxCnxns", honoured, 0, limit(&s.MaxConns, anyBase, maxInt)},
-		{"jute.maxbuffer", honoured, jvmOnly, between(&s.MaxFrameBytes, anyBase, 1, maxInt)},
-		{"nio.sessionlessCnxnTimeout", honoured, 0, between(&s.HandshakeTimeoutMs, anyBase, 1, maxInt)},
-		{"paddock.maxWatchesPerConnection", honoured, 0, between(&s.MaxWatchesPerConn, decimal, 1, maxInt)},
-
-		{"tickTime", honoured, 0, between(&s.TickMs, decimal, 1, maxInt/20)},
-		{"minSessionTimeout", honoured, 0, sessionTimeout(&s.MinSessionTimeoutMs, 0)},
-		{"maxSessionTimeout", honoured, 0, sessionTimeout(&s.MaxSessionTimeoutMs, 1)},
-
-		{"forceSync", honoured, loosens, yesOrNo(&s.ForceSync, true)},
-		{"preAllocSize", honoured, 0, limit(&s.PreAllocKB, decimal, maxPreAllocKB)},
-		{"snapCount", honoured, 0, raisedTo(&s.SnapCount, anyBase, 2)},
-		{"snapSizeLimitInKb", honoured, 0, limit(&s.SnapSizeLimitKB, anyBase, maxKB)},
-		{"txnLogSizeLimitInKb", honoured, 0, limit(&s.LogSizeLimitKB, anyBase, maxKB)},
-		{"snapshot.compression.method", honoured, 0, compression(&s.SnapshotCompression)},
-		{"commitLogCount", honoured, 0, raisedTo(&s.CommitLogCount, decimal, 500)},
-		{"digest.enabled", honoured, loosens, boolean(&s.WriteDigests)},
-		{"closeSessionTxn.enabled", honoured, 0, boolean(&s.ListClosedEphemerals)},
-		{"serializeLastProcessedZxid.enabled", honoured, 0, boolean(&s.WriteSnapshotZxid)},
-		{"autopurge.snapRetainCount", honoured, 0, raisedTo(&s.RetainSnapshots, decimal, 3)},
-		{"autopurge.purgeInterval", honoured, 0, limit(&s.PurgeIntervalHours, decimal, maxPurgeHours)},
-		{"paddock.purgeAfterSnapshot", honoured, 0, strictBoolean(&s.PurgeAfterSnapshot)},
-
-		{"extendedTypesEnabled", honoured, 0, boolean(&s.AllowTTL)},
-		{"znode.container.checkIntervalMs", honoured, jvmOnly, between(&s.ReapIntervalMs, anyBase, 1, maxInt)},
-		{"znode.container.maxPerMinute", honoured, jvmOnly, between(&s.MaxReapsPerMinute, anyBase, 1, maxInt)},
-		{"znode.container.maxNeverUsedIntervalMs", honoured, jvmOnly, between(&s.UnusedContainerMs, anyBase, 0, math.MaxInt64)},
-		{"enforceQuota", honoured, 0, boolean(&s.EnforceQuota)},
-		{"reconfigEnabled", honoured, 0, strictBoolean(&s.ReconfigEnabled)},
-
-		{"skipACL", honoured, guarded | loosens, yesOrNo(&s.SkipACL, false)},
-		{"DigestAuthenticationProvider.enabled", honoured, guarded, boolean(&s.DigestAuth)},
-		{"DigestAuthenticationProvider.digestAlg", honoured, guarded, digestAlgorithm(&s.DigestAlgorithm)},
-		{"DigestAuthenticationProvider.superDigest", honoured, guarded | loosens, digestIdentity(&s.SuperDigest)},
-		{"4lw.commands.whitelist", honoured, guarded | loosens, fourLetterWords(&s.FourLetterWords)},
-	}
+	return slices.Concat(engineKeys(s), securityKeys(s), ensembleKeys(), monitoringKeys(), refusedKeys(), unservedKeys(), ignoredKeys())
 }
 
 // ensembleKeys are read together, by chooseEnsemble.

@@ -17,7 +17,7 @@ const superDigest = "super:xQJmxLMiHGwaqBvst5y6rkB6HQs="
 
 func TestEverySettingHasItsKey(t *testing.T) {
 	special := map[string]any{
-		"dataDir": "/x", "dataLogDir": "/x", "snapshot.compression.method": "gz",
+		"dataDir": "/x", "dataLogDir": "/x", "snapshot.compression.method": "gz", "paddock.sessionPasswords": "zookeeper",
 		"DigestAuthenticationProvider.digestAlg":   "SHA-256",
 		"DigestAuthenticationProvider.superDigest": superDigest,
 	}
@@ -103,6 +103,8 @@ func TestLinesThatStopTheStart(t *testing.T) {
 		"maxSessionTimeout=0":                           "at least 1",
 		"clientPort=65536":                              "at most 65535",
 		"clientPortAddress=127.0.0.1:2181":              "no port",
+		"paddock.sessionPasswords=zk":                   "keyed or zookeeper",
+		"paddock.sessionPassword=zookeeper":             "did you mean paddock.sessionPasswords?",
 		"reconfigEnabled=yes":                           "true or false",
 		"DigestAuthenticationProvider.superDigest=a:pw": "user:hash",
 
@@ -195,5 +197,18 @@ func TestManualListsEveryKeyUnderItsTreatment(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-table +manual:\n%s", diff)
+	}
+}
+
+func TestIsroIsAllowedInReadOnlyMode(t *testing.T) {
+	for lines, want := range map[string][]string{
+		"readonlymode.enabled=true":                               nil,
+		"readonlymode.enabled=true\n4lw.commands.whitelist=":      {"isro"},
+		"readonlymode.enabled=true\n4lw.commands.whitelist=ruok":  {"ruok", "isro"},
+		"readonlymode.enabled=false\n4lw.commands.whitelist=ruok": {"ruok"},
+	} {
+		if diff := cmp.Diff(want, mustLoad(t, minimal+lines, Options{}).Engine.FourLetterWords); diff != "" {
+			t.Errorf("%q:\n%s", lines, diff)
+		}
 	}
 }

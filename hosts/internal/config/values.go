@@ -56,17 +56,6 @@ func limit[T int | int64](field *T, n notation, most int64) setter {
 	}
 }
 
-func raisedTo(field *int, n notation, least int) setter {
-	return func(value string) (string, error) {
-		number, err := parseInteger(value, n, math.MinInt32, maxInt)
-		*field = max(int(number), least)
-		if *field != int(number) {
-			return fmt.Sprintf("is below its minimum, so %d is used", least), err
-		}
-		return "", err
-	}
-}
-
 // sessionTimeout translates ZooKeeper's -1, for the default, to the engine's 0.
 func sessionTimeout(field *int, least int64) setter {
 	return func(value string) (string, error) {
@@ -123,10 +112,10 @@ func yesOrNo(field *bool, byDefault bool) setter {
 	}
 }
 
-func compression(field *string) setter {
+func compression(field *string, methods []string) setter {
 	return func(value string) (string, error) {
 		switch method := strings.ToLower(value); {
-		case method == "gz" || method == "snappy":
+		case slices.Contains(methods, method):
 			*field = method
 		case !emptyOrAmong(value, off):
 			return "is neither gz nor snappy, so snapshots are not compressed, as in ZooKeeper", nil

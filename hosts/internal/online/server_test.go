@@ -154,6 +154,7 @@ func TestStatusShowsRolesAndWhoIsDown(t *testing.T) {
 	e := zktest.StartEnsemble(t, 3)
 	leader, followers := e.Leader(), e.Followers()
 	table := paddock(t, 0, "", "status", "-s", e.ConnectString())
+	wantMatch(t, table, `(?m)leader .*paddock\S+ +[1-9]\d*$`) // its own session is keyed
 	wantMatch(t, table, leader.Addr()+` .* leader +0x\w+ +0 `)
 	wantMatch(t, table, followers[0].Addr()+` .* follower +0x\w+ +\d+ `)
 

@@ -44,8 +44,10 @@ type member struct {
 	Nodes       int64     `json:"nodes"`
 	Connections int64     `json:"connections"`
 	Version     string    `json:"version"`
-	Problem     string    `json:"problem,omitempty"`
-	reached     string    // the address behind the name, or else the name
+	// KeyedSessions is nil if the server does not answer mntr, or is a ZooKeeper.
+	KeyedSessions *int64 `json:"keyedSessions,omitempty"`
+	Problem       string `json:"problem,omitempty"`
+	reached       string // the address behind the name, or else the name
 }
 
 func (r *run) status() error {
@@ -75,6 +77,10 @@ func (r *run) status() error {
 			answer, reached, err := options.Ask(r.ctx, m.Server, "srvr")
 			m.reached = cmp.Or(reached, m.Server)
 			m.read(answer, err)
+			if m.Problem == "" {
+				answer, _, _ = options.Ask(r.ctx, m.Server, "mntr") // no answer has no figure
+				m.KeyedSessions = figure(answer, "zk_paddock_keyed_sessions")
+			}
 		})
 	}
 	asking.Wait()
@@ -125,6 +131,17 @@ func (m *member) read(answer string, err error) {
 	}
 }
 
+// figure returns a number from the answer to mntr, or nil.
+func figure(answer, name string) *int64 {
+	for line := range strings.Lines(answer) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if number, err := strconv.ParseInt(value, 10, 64); key == name && err == nil {
+			return &number
+		}
+	}
+	return nil
+}
+
 func distinct(members []*member) []*member {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(members, func(m *member) bool {
@@ -146,21 +163,24 @@ func measureLag(members []*member) {
 
 func (r *run) printMembers(members []*member) {
 	table := tabwriter.NewWriter(r.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SERVER\tID\tROLE\tZXID\tLAG\tNODES\tCONNECTIONS\tVERSION")
+	fmt.Fprintln(table, "SERVER\tID\tROLE\tZXID\tLAG\tNODES\tCONNECTIONS\tVERSION\tKEYED")
 	for _, m := range members {
 		r.result(m, "")
-		id, lag := "-", "-"
+		id, lag, keyed := "-", "-", "-"
 		if m.ID != 0 {
 			id = fmt.Sprint(m.ID)
 		}
 		if m.Lag != nil {
 			lag = fmt.Sprint(*m.Lag)
 		}
+		if m.KeyedSessions != nil {
+			keyed = fmt.Sprint(*m.KeyedSessions)
+		}
 		figures := "-\t-\t-\t-\t-"
 		if m.Version != "" {
 			figures = fmt.Sprintf("%#x\t%s\t%d\t%d\t%s", m.Zxid, lag, m.Nodes, m.Connections, monitor.Printable(m.Version))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", monitor.Printable(m.Server), id, monitor.Printable(m.Role), figures)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", monitor.Printable(m.Server), id, monitor.Printable(m.Role), figures, keyed)
 	}
 	if !r.json {
 		_ = table.Flush() // out keeps the failure

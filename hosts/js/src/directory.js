@@ -33,8 +33,8 @@ export function directoryStorage(module, dataDir, dataLogDir) {
 }
 
 /**
- * Creates and locks the folders. The module can reach their files, and the directories above them, which it syncs.
- * @param {string[]} folders
+ * Creates and locks the folders. The module can reach their files, the initialize file, and the directories above them, which it syncs.
+ * @param {string[]} folders that of the snapshots first
  */
 function mount(folders) {
   /** @type {number[]} */
@@ -53,6 +53,8 @@ function mount(folders) {
   for (const folder of folders) {
     for (let dir = folder; !reachable.has(guestName(dir)); dir = dirname(dir)) reachable.set(guestName(dir), dir);
   }
+  const initialize = join(dirname(folders[0]), "initialize");
+  reachable.set(guestName(initialize), initialize);
   return new WasiFiles((name) => {
     const parent = reachable.get(posix.dirname(name)) ?? "";
     return reachable.get(name) ?? (folders.includes(parent) ? join(parent, posix.basename(name)) : undefined);
