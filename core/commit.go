@@ -107,6 +107,7 @@ func (e *Engine) answerWrite(c *conn, t *txn.Txn, stats []wire.Stat) {
 		r, body := c.dequeue()
 		e.answerRead(c, r, body)
 	}
+	e.account(c)
 }
 
 func appendResult(dst []byte, op wire.Op, change *txn.Change, stat *wire.Stat) []byte {

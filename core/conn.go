@@ -23,9 +23,12 @@ type Output struct {
 	Conn ConnID
 	// Data is to be sent. It is valid only during the call that receives it.
 	Data []byte
-	// Close ends the connection once Data has been sent. The engine has already forgotten it.
+	// Close ends the connection once Data has been sent. Its unsent bytes count until Sent or Disconnect says that they are gone.
 	Close bool
+	// Discard comes with Close, and may follow an earlier Close. It ends the connection at once, dropping all that is unsent.
+	Discard bool
 	// Paused asks the host not to read from the connection, until an Output says otherwise.
+	// Meanwhile the host must report Sent without delay.
 	Paused bool
 }
 
@@ -69,9 +72,12 @@ type conn struct {
 	largestForwarded int
 	output           []byte // not yet drained
 	unsent           int    // drained, and not yet reported as sent
+	charge           charge
+	closedMs         int64 // set while it is in Engine.closing
 
 	dirty, runnable bool // it is in the Engine's list of that name
 	awaitsDisk      bool
+	discard         bool // it is closed, and its output is to be dropped
 	paused          bool // as last told to the host
 
 	traffic monitor.Traffic
@@ -99,6 +105,8 @@ func (e *Engine) Connect(id ConnID, peer netip.AddrPort, now Time) {
 		e.refuse(c, "too many connections from one address", "limit", s.MaxConnsPerAddress, "setting", "maxClientCnxns")
 	case s.MaxConns > 0 && len(e.conns) > s.MaxConns:
 		e.refuse(c, "too many connections", "limit", s.MaxConns, "setting", "maxCnxns")
+	default:
+		e.displaceClosing(peer.Addr())
 	}
 }
 
@@ -110,21 +118,40 @@ func (e *Engine) Receive(id ConnID, data []byte, now Time) {
 	if c == nil || c.phase >= finishing {
 		return
 	}
-	if c.input.Len() > 0 {
+	if had := c.input.Len(); had > 0 {
 		c.input.Push(data...)
+		if c.input.Len()/progressBytes > had/progressBytes {
+			c.charge.progressMs = e.now.ElapsedMs
+		}
 		e.resume(c)
-		return
+	} else {
+		c.input.Push(data[e.takeRequests(c, data):]...)
+		e.updatePause(c)
 	}
-	c.input.Push(data[e.takeRequests(c, data):]...)
-	e.updatePause(c)
+	e.admitWaiting()
 }
 
 // Sent tells the engine that n more of a connection's drained bytes have left the host.
 func (e *Engine) Sent(id ConnID, n int, now Time) {
 	e.setClock(now)
 	if c := e.conns[id]; c != nil {
-		c.unsent = max(c.unsent-n, 0)
+		c.noteSent(n, e.now.ElapsedMs)
+		e.budget.update(c, e.now.ElapsedMs)
 		e.resume(c)
+	} else if c := e.closing.conns[id]; c != nil {
+		c.noteSent(n, e.now.ElapsedMs)
+		e.budget.update(c, e.now.ElapsedMs)
+		if c.unsent == 0 {
+			e.endLinger(c)
+		}
+	}
+	e.admitWaiting()
+}
+
+func (c *conn) noteSent(n int, nowMs int64) {
+	c.unsent = max(c.unsent-n, 0)
+	if n >= chargeUnit {
+		c.charge.progressMs = nowMs
 	}
 }
 
@@ -132,23 +159,55 @@ func (e *Engine) Sent(id ConnID, n int, now Time) {
 func (e *Engine) Disconnect(id ConnID) {
 	if c := e.conns[id]; c != nil {
 		e.forget(c)
+		e.budget.release(c)
+	} else if c := e.closing.conns[id]; c != nil {
+		e.endLinger(c)
 	}
+	e.admitWaiting()
 }
 
 // Drain calls deliver once for each connection that has news. deliver must not call the engine.
 func (e *Engine) Drain(deliver func(Output)) {
 	for _, c := range e.dirty {
-		if c.dirty = false; e.conns[c.id] != c {
-			continue
-		}
-		deliver(Output{Conn: c.id, Data: c.output, Close: c.phase == closed, Paused: c.paused})
-		c.unsent += len(c.output)
-		if c.output = c.output[:0]; c.phase == closed {
-			e.forget(c)
+		c.dirty = false
+		switch {
+		case e.conns[c.id] != c:
+			if c.discard && e.closing.conns[c.id] == c {
+				deliver(Output{Conn: c.id, Close: true, Discard: true})
+				e.endLinger(c)
+			}
+		case c.phase == closed:
+			e.drainLast(c, deliver)
+		default:
+			deliver(Output{Conn: c.id, Data: c.output, Paused: c.paused})
+			e.noteDrained(c, e.now.ElapsedMs)
 		}
 	}
 	clear(e.dirty)
 	e.dirty = e.dirty[:0]
+}
+
+func (e *Engine) noteDrained(c *conn, nowMs int64) {
+	c.unsent += len(c.output)
+	c.output = c.output[:0]
+	if e.budget.tight() {
+		c.shrinkBuffers(idleBufferBytes)
+	}
+	e.budget.update(c, nowMs)
+}
+
+func (e *Engine) drainLast(c *conn, deliver func(Output)) {
+	// A client whose session has moved to another connection will not read this one's backlog.
+	if newer := e.connOfSession[c.sessionID]; newer != nil && newer != c && c.session != nil && c.backlog() > smallBytes {
+		c.discard = true
+	}
+	if c.discard {
+		c.output = nil
+	}
+	deliver(Output{Conn: c.id, Data: c.output, Close: true, Discard: c.discard, Paused: c.paused})
+	c.unsent += len(c.output)
+	e.forget(c)
+	e.linger(c)
 }
 
 // resume takes the requests that had to wait.
@@ -170,6 +229,7 @@ func (e *Engine) resumeAfterCommit(c *conn) {
 // resumeWaiting lets all that waits for a commit, or for a role, try again.
 func (e *Engine) resumeWaiting() {
 	e.serveBacklog()
+	defer e.admitWaiting()
 	for range e.runnable.Len() {
 		c := e.runnable.Pop()
 		c.runnable = false
@@ -178,7 +238,16 @@ func (e *Engine) resumeWaiting() {
 }
 
 func (e *Engine) updatePause(c *conn) {
-	if paused := c.awaitsDisk || c.input.Len() > maxWaitingInput+e.settings.MaxFrameBytes; paused != c.paused {
+	mostInput := maxWaitingInput + e.settings.MaxFrameBytes
+	if e.budget.tight() {
+		mostInput = max(smallBytes, c.charge.reserved) + frameHeaderBytes
+		c.input.Shrink(idleBufferBytes)
+	}
+	if c.input.Len() == 0 {
+		c.charge.repeats = false
+	}
+	e.account(c)
+	if paused := c.awaitsDisk || c.charge.throttled || c.input.Len() > mostInput; paused != c.paused {
 		c.paused = paused
 		e.markDirty(c)
 	}
@@ -195,6 +264,13 @@ func (e *Engine) markDirty(c *conn) {
 func (e *Engine) close(c *conn) {
 	c.phase = closed
 	e.markDirty(c)
+}
+
+// abort closes a connection, and drops the output that it has not been sent.
+func (e *Engine) abort(c *conn) {
+	c.discard, c.output = true, nil
+	e.budget.release(c)
+	e.close(c)
 }
 
 func (e *Engine) closeAll() {
@@ -222,7 +298,8 @@ func (c *conn) logFields() []any {
 func (e *Engine) forget(c *conn) {
 	c.phase = closed
 	delete(e.conns, c.id)
-	if e.connsAt[c.peer.Addr()]--; e.connsAt[c.peer.Addr()] == 0 {
+	e.connsAt[c.peer.Addr()]--
+	if e.connsAt[c.peer.Addr()] == 0 {
 		delete(e.connsAt, c.peer.Addr())
 	}
 	if e.connOfSession[c.sessionID] == c {
@@ -231,15 +308,16 @@ func (e *Engine) forget(c *conn) {
 	e.watches.RemoveAll(&c.watcher)
 	// A waiter can keep c for as long as a disk stalls, and no limit counts it any more.
 	c.input, c.bodies, c.queue, c.output = fifo.Queue[byte]{}, fifo.Queue[byte]{}, fifo.Queue[queued]{}, nil
+	c.identity, c.promised, c.charge.reserved, c.charge.identity = acl.Identity{}, 0, 0, 0
 }
 
 // shrinkBuffers gives back what a burst made the connection allocate.
-func (c *conn) shrinkBuffers() {
-	c.input.Shrink(idleBufferBytes)
-	c.bodies.Shrink(idleBufferBytes)
-	c.queue.Shrink(idleBufferBytes / 32)
-	if len(c.output) == 0 && cap(c.output) > idleBufferBytes {
-		c.output = nil
+func (c *conn) shrinkBuffers(keptBytes int) {
+	c.input.Shrink(keptBytes)
+	c.bodies.Shrink(keptBytes)
+	c.queue.Shrink(keptBytes / queuedBytes)
+	if cap(c.output) > keptBytes && len(c.output) <= cap(c.output)/4 {
+		c.output = append([]byte(nil), c.output...)
 	}
 }
 

@@ -20,12 +20,18 @@ type queued struct {
 	cost     int // about how many bytes it and its reply take
 }
 
-// smallReplyCost covers a reply's header and a Stat.
-const smallReplyCost = 96
+const (
+	// smallReplyCost covers a reply's header and a Stat.
+	smallReplyCost = 96
+	// queuedBytes is the size of a queued.
+	queuedBytes = 40
+	// frameHeaderBytes is the size of the length that starts a frame.
+	frameHeaderBytes = 4
+)
 
 // takeRequests handles the whole frames at the start of input, until one has to wait. It returns their size.
 func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
-	c.awaitsDisk = false
+	c.awaitsDisk, c.charge.throttled = false, false
 	if c.session != nil && c.phase < finishing {
 		c.session.Touch(e.now.ElapsedMs)
 	}
@@ -45,9 +51,15 @@ func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
 			break
 		}
 		frame := d.Take(size)
-		if d.Failed() || !e.takeFrame(c, frame) {
+		if d.Failed() {
+			e.reserve(c, size)
 			break
 		}
+		if !e.takeFrame(c, frame) {
+			break
+		}
+		c.charge.reserved = 0
+		e.account(c)
 		taken += 4 + size
 		c.traffic.Received++
 		e.stats.traffic.Received++
@@ -66,6 +78,9 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	d := wire.NewDecoder(frame)
 	r := request{xid: d.Int32(), op: wire.Op(d.Int32()), arrivedMs: e.now.ElapsedMs}
 	body := d.Rest()
+	if !e.hasRoomFor(c, r, body) {
+		return false
+	}
 	if c.mustAuthenticate && e.turnAway(c, r) {
 		return true
 	}
@@ -75,7 +90,8 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	case writeOp:
 		if e.role == ReadOnly {
 			e.answerReadOnly(c, r)
-		} else if c.awaitsDisk = e.waitingBytes >= maxWaitingWriteBytes || !e.canPrepare(); c.awaitsDisk {
+		} else if int64(e.waitingBytes) >= min(maxWaitingWriteBytes, e.budget.tightAt) || !e.canPrepare() {
+			c.awaitsDisk = true
 			e.resumeAfterCommit(c)
 			return false
 		} else if !e.takeWrite(c, r, frame) {
@@ -144,7 +160,8 @@ func (c *conn) dequeue() (request, []byte) {
 	q := c.queue.Pop()
 	body := c.bodies.Items()[:q.bodySize]
 	c.bodies.Drop(q.bodySize)
-	if c.promised -= q.cost; c.queue.Len() == 0 {
+	c.promised -= q.cost
+	if c.queue.Len() == 0 {
 		c.largestForwarded = 0
 	}
 	return q.request, body
@@ -174,6 +191,7 @@ func (e *Engine) answerControl(c *conn, r request, body []byte) {
 			e.refuse(c, "too many identities", "bytes", size, "limit", maxIdentityBytes)
 			return
 		}
+		c.charge.identity = c.identity.Size()
 		e.endFrame(c, c.beginFrame(reply))
 	case wire.OpSASL:
 		e.answerSASL(c, r, body)

@@ -94,6 +94,8 @@ type Engine struct {
 	conns         map[ConnID]*conn
 	connsAt       map[netip.Addr]int
 	connOfSession map[int64]*conn
+	closing       closing
+	budget        *budget
 	nextSessionID int64
 	lastSerial    int64
 	dirty         []*conn           // have something for Drain
@@ -124,6 +126,8 @@ func Open(options Options) (*Engine, error) {
 		conns:         map[ConnID]*conn{},
 		connsAt:       map[netip.Addr]int{},
 		connOfSession: map[int64]*conn{},
+		closing:       newClosing(),
+		budget:        newBudget(&settings),
 		stats:         stats{traceMask: monitor.DefaultTraceMask},
 	}
 	if e.logger == nil {

@@ -28,6 +28,8 @@ type host struct {
 	now      core.Time
 	log      bytes.Buffer
 	clients  []*client // by ConnID
+
+	reportsAtOnce bool // drain does not report Sent late
 }
 
 func newHost(t *testing.T, edits ...func(*core.Settings)) *host {
@@ -61,10 +63,13 @@ func (h *host) drain() {
 			c := h.clients[output.Conn]
 			c.received, c.unsent = append(c.received, output.Data...), c.unsent+len(output.Data)
 			c.closed, c.paused = output.Close, output.Paused
+			if output.Discard {
+				c.received, c.unsent = nil, 0
+			}
 		})
 		more = false
 		for _, c := range h.clients {
-			if c.unsent > core.OutputWindow/2 && !c.stalled {
+			if (c.unsent > core.OutputWindow/2 || (c.unsent > 0 && (c.paused || h.reportsAtOnce))) && !c.stalled {
 				h.Sent(c.id, c.unsent, h.now)
 				c.unsent, more = 0, true
 			}

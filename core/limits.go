@@ -1,6 +1,7 @@
 package core
 
-// The bounds on what clients can make the server hold. Those that are settings are in Settings.
+// The bounds on what clients can make the server hold. Those that are settings are in Settings,
+// and budget.go has the one on all connections' buffers together.
 const (
 	// OutputWindow is how many bytes of replies a connection may have unsent, or
 	// promised, before its next request waits. A host must report Sent well before that.

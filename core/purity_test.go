@@ -66,6 +66,7 @@ var (
 		"os":       "O_.*|Err.*|File(Info|Mode)|SameFile",
 		"syscall":  "E[A-Z]+",
 		"sync":     "Mutex",
+		"atomic":   "Int64",
 		"runtime":  "GOOS|GOARCH",
 		"rand":     "New.*|Rand|ChaCha8|PCG",
 		"filepath": "Base|Clean|Dir|Ext|IsAbs|Join|Rel|Separator|Split|ToSlash|FromSlash",
@@ -81,7 +82,7 @@ func TestCoreIsPure(t *testing.T) {
 			from := importPath(spec)
 			base := path.Base(strings.TrimSuffix(from, "/v2"))
 			imported[base] = true
-			if (impureImport.MatchString(from) && from != "net/netip") || (spec.Name != nil && pureNames[base] != "") {
+			if (impureImport.MatchString(from) && from != "net/netip" && from != "sync/atomic") || (spec.Name != nil && pureNames[base] != "") {
 				t.Errorf("%s imports %s, or renames it", name, from)
 			}
 		}

@@ -32,7 +32,7 @@ func (e *Engine) answerRead(c *conn, r request, body []byte) {
 		}
 	}
 	if c.phase == closed {
-		c.output = c.output[:mark] // it passed a limit, so it must not seem to have succeeded
+		c.output = c.output[:min(mark, len(c.output))] // it passed a limit, so it must not seem to have succeeded
 		return
 	}
 	e.endReply(c, r, mark, code)

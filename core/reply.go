@@ -38,10 +38,13 @@ func (e *Engine) replaceWithError(c *conn, r request, mark int, code wire.Code) 
 	c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: e.state.LastZxid, Err: code})
 }
 
-// canSend closes a connection whose output has passed its limit, and reports whether it is still open.
+// canSend applies the limits on output, and reports whether the connection is still open. If not, its output may be gone.
 func (e *Engine) canSend(c *conn) bool {
 	if limit := max(maxOutputBytes, 8*e.settings.MaxFrameBytes); c.backlog() > limit {
 		e.refuse(c, "the client has too much output unread", "bytes", c.backlog(), "limit", limit)
+	}
+	if c.phase != closed {
+		e.account(c)
 	}
 	return c.phase != closed
 }

@@ -40,6 +40,10 @@ type Settings struct {
 	HandshakeTimeoutMs int `json:"nio.sessionlessCnxnTimeout" min:"1" cfg:"anyBase"`
 	// MaxWatchesPerConn limits the paths that one connection may watch.
 	MaxWatchesPerConn int `json:"paddock.maxWatchesPerConnection" min:"1"`
+	// MaxBufferBytes limits the buffers of all connections together. 0 means 256 MiB, or an eighth of MemoryLimitBytes if that is less.
+	MaxBufferBytes int64 `json:"paddock.maxBufferBytes" min:"0" max:"9007199254740991"`
+	// MemoryLimitBytes is how much memory the engine's host has for it. 0 means 4 GiB, unless the host can find out.
+	MemoryLimitBytes int64 `json:"paddock.memoryLimitBytes" min:"0" max:"9223372036854775807"`
 
 	// ForceSync syncs each transaction before its reply. Without it a power cut loses acknowledged writes.
 	ForceSync bool `json:"forceSync" cfg:"yesOrNo,loosens"`

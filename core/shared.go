@@ -8,6 +8,9 @@ import (
 // Reads that set no watch change only their own connection, so a host can answer those of many
 // connections on many cores. Receive gives the same replies.
 
+// overlappingReplyBytes is the largest value that a node has by default.
+const overlappingReplyBytes = 1 << 20
+
 // OnlyReads reports whether data starts with reads that ReceiveReads may take, and has no other whole request.
 func OnlyReads(data []byte) bool {
 	for d, found := wire.NewDecoder(data), false; ; found = true {
@@ -34,8 +37,12 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 	if c == nil || c.phase != serving || c.dirty || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.trace.On {
 		return 0
 	}
+	// Any number of calls may be making a reply that is not yet counted, so each sets room aside.
+	e.budget.used.Add(overlappingReplyBytes)
+	defer e.budget.used.Add(-overlappingReplyBytes)
+	nowMs := max(now.ElapsedMs, e.now.ElapsedMs)
 	var sizes monitor.Summary
-	for unsent, warmed := max(c.unsent-sent, 0), 0; unsent+len(c.output) < OutputWindow; {
+	for unsent, warmed := max(c.unsent-sent, 0), 0; unsent+len(c.output) < OutputWindow && !e.budget.tight(); {
 		if taken >= warmed {
 			warmed = taken + e.warmRequests(data[taken:])
 		}
@@ -56,15 +63,17 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 		c.output = wire.EndFrame(c.output, mark)
 		sizes.Add(int64(len(c.output) - mark - 4))
 		c.noteReply(r, e.state.LastZxid, now)
+		e.budget.update(c, nowMs)
 		taken += 4 + len(frame)
 	}
 	if taken == 0 {
 		return 0
 	}
-	c.session.Touch(max(now.ElapsedMs, e.now.ElapsedMs))
+	c.session.Touch(nowMs)
 	e.countInstantReads(c, sizes)
 	deliver(Output{Conn: id, Data: c.output})
-	c.unsent, c.output = max(c.unsent-sent, 0)+len(c.output), c.output[:0]
+	c.noteSent(sent, nowMs)
+	e.noteDrained(c, nowMs)
 	return taken
 }
 

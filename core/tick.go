@@ -11,9 +11,9 @@ const standaloneServerID = 1
 
 // A schedule holds the elapsed time at which each recurring task is next due.
 type schedule struct {
-	expiry, handshakes, reaping, purge, quotaWarning int64
-	sequenceWarning, ttlWarning                      int64
-	patience                                         int64 // when an Absent member starts to turn clients away
+	expiry, handshakes, reaping, purge, stalls, quotaWarning int64
+	sequenceWarning, ttlWarning                              int64
+	patience                                                 int64 // when an Absent member starts to turn clients away
 }
 
 func (e *Engine) setClock(now Time) {
@@ -46,7 +46,8 @@ func (e *Engine) trackStoredSessions() {
 // Calling it sooner does no harm.
 func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 	const hourMs = 3_600_000
-	if e.setClock(now); e.failure != nil {
+	e.setClock(now)
+	if e.failure != nil {
 		return math.MaxInt64
 	}
 	elapsed, due := e.now.ElapsedMs, &e.due
@@ -72,7 +73,16 @@ func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 		due.purge = elapsed + int64(e.settings.PurgeIntervalHours)*hourMs
 		e.store.SchedulePurge()
 	}
-	return min(due.expiry, due.handshakes, due.reaping, due.purge)
+	if len(e.budget.waiting) > 0 && elapsed >= due.stalls {
+		due.stalls = elapsed + stallCheckMs
+		e.closeStalled()
+	}
+	e.admitWaiting()
+	nextElapsedMs = min(due.expiry, due.handshakes, due.reaping, due.purge)
+	if len(e.budget.waiting) > 0 {
+		nextElapsedMs = min(nextElapsedMs, due.stalls)
+	}
+	return nextElapsedMs
 }
 
 func (e *Engine) expireSessions(lateMs int64) {
@@ -98,6 +108,8 @@ func (e *Engine) tidyConns() {
 		if e.role == ReadOnly && c.session != nil && e.sessions.Deadline(c.session) <= e.now.ElapsedMs {
 			e.close(c) // no leader is there to expire it
 		}
-		c.shrinkBuffers()
+		c.shrinkBuffers(idleBufferBytes)
+		e.budget.update(c, e.now.ElapsedMs)
 	}
+	e.expireClosing()
 }

@@ -19,6 +19,7 @@ func (e *Engine) addWatch(c *conn, path []byte, mode watch.Mode) {
 	} else if c.watcher.PathBytes() > maxWatchedPathBytes {
 		e.refuse(c, "the watched paths are too long", "bytes", c.watcher.PathBytes(), "limit", maxWatchedPathBytes)
 	}
+	e.limitAllWatches()
 }
 
 // notifyWatchers runs while a transaction is applied, so its events precede the
@@ -36,6 +37,7 @@ func (e *Engine) sendEvent(c *conn, event wire.EventType, path []byte, zxid int6
 		mark := c.beginFrame(wire.ReplyHeader{Xid: wire.XidNotification, Zxid: zxid})
 		c.output = wire.Event{Type: event, State: wire.StateConnected, Path: path}.Append(c.output)
 		e.endFrame(c, mark)
+		e.account(c)
 	}
 }
 

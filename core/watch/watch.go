@@ -26,6 +26,12 @@ const (
 	oneShot = Data | Children
 )
 
+// About how much memory a place takes besides its path, and an interest, with their entries in maps.
+const (
+	placeBytes    = 96
+	interestBytes = 48
+)
+
 // A Watcher is one connection's watches. Owner is the caller's, to tell whom to notify.
 type Watcher[T any] struct {
 	Owner     T
@@ -39,6 +45,11 @@ func (w *Watcher[T]) Len() int { return len(w.places) }
 
 // PathBytes returns the total length of the paths watched.
 func (w *Watcher[T]) PathBytes() int { return w.pathBytes }
+
+// Bytes returns about how much memory the watches would take if no other watcher shared their paths.
+func (w *Watcher[T]) Bytes() int64 {
+	return int64(w.Len())*(placeBytes+interestBytes) + int64(w.pathBytes)
+}
 
 // All yields each watched path with its modes, in no fixed order.
 func (w *Watcher[T]) All() iter.Seq2[string, Mode] {
@@ -67,6 +78,7 @@ type Manager[T any] struct {
 	places    map[string]*place[T]
 	recursive zpath.Lengths
 	count     int
+	bytes     int64
 	events    uint64
 }
 
@@ -78,6 +90,9 @@ func NewManager[T any]() *Manager[T] {
 // Count returns the number of watches as ZooKeeper counts them: a connection's
 // interest in a path is one for data events and one for child events.
 func (m *Manager[T]) Count() int { return m.count }
+
+// Bytes returns about how much memory all watches take.
+func (m *Manager[T]) Bytes() int64 { return m.bytes }
 
 // SeesData reports whether the modes get data events.
 func (modes Mode) SeesData() bool { return modes&^Children != 0 }
@@ -99,6 +114,7 @@ func (m *Manager[T]) Add(w *Watcher[T], path []byte, mode Mode) {
 	if p == nil {
 		p = &place[T]{path: string(path)}
 		m.places[p.path] = p
+		m.bytes += placeBytes + int64(len(path))
 	}
 	i, ok := w.places[p]
 	if !ok {
@@ -108,6 +124,7 @@ func (m *Manager[T]) Add(w *Watcher[T], path []byte, mode Mode) {
 		i, p.interests = len(p.interests), append(p.interests, interest[T]{watcher: w})
 		w.places[p] = i
 		w.pathBytes += len(path)
+		m.bytes += interestBytes
 	}
 	m.setModes(p, i, p.interests[i].modes|mode)
 }
@@ -190,13 +207,16 @@ func (m *Manager[T]) setModes(p *place[T], i int, modes Mode) {
 	}
 	delete(w.places, p)
 	w.pathBytes -= len(p.path)
+	m.bytes -= interestBytes
 	last := len(p.interests) - 1
 	if i != last {
 		p.interests[i] = p.interests[last]
 		p.interests[i].watcher.places[p] = i
 	}
 	p.interests[last] = interest[T]{}
-	if p.interests = p.interests[:last]; last == 0 {
+	p.interests = p.interests[:last]
+	if last == 0 {
+		m.bytes -= placeBytes + int64(len(p.path))
 		delete(m.places, p.path)
 	}
 }

@@ -9,21 +9,13 @@ import (
 )
 
 const (
-	// A read buffer doubles each time a read fills it, so that quiet connections stay small.
-	minReadBuffer = 1 << 10
-	maxReadBuffer = 128 << 10
-
 	// reportSentBytes is how much may be sent before the engine must hear of it. Less rides along with the next read.
 	reportSentBytes = core.OutputWindow / 8
 
-	// lingerTime is how long a closing connection has to take its last bytes, which can be many.
-	lingerTime = 30 * time.Second
-	// partingTime is how long it then has to close its own half, and all that it gets once the server stops.
+	lingerTime = core.LingerMs * time.Millisecond
+	// partingTime is how long a client that has all its output gets to close its own half, and all that it gets once the server stops.
 	partingTime = time.Second
 )
-
-// outboxes holds the buffers of connections that have nothing to send.
-var outboxes = sync.Pool{New: func() any { return new([]byte) }}
 
 // A conn moves bytes between one socket and the engine. Writing never holds up
 // reading, or anyone else: what the socket does not take at once goes to a goroutine of its own.
@@ -38,6 +30,7 @@ type conn struct {
 	changed    sync.Cond // on mu
 	outbox     *[]byte   // nil if there is nothing to send
 	writing    bool      // someone is in flush
+	blocked    bool      // and waits for the socket
 	unreported int       // bytes sent that the engine has not heard of
 	paused     bool
 	closing    bool // nothing more will be posted
@@ -61,6 +54,7 @@ func (c *conn) serve() {
 // read goes on until the connection ends, or another goroutine has taken it over.
 func (c *conn) read() {
 	buf := make([]byte, minReadBuffer)
+	defer func() { c.server.buffers.releaseRead(buf) }()
 	for first := true; ; first = false {
 		c.await(func() bool { return !c.paused || c.closing })
 		n, err := c.socket.Read(buf)
@@ -74,21 +68,40 @@ func (c *conn) read() {
 			c.end()
 			return
 		}
-		if n == len(buf) && n < maxReadBuffer {
-			buf = make([]byte, 2*n)
-		}
+		buf = c.server.buffers.resizeRead(buf, n)
 	}
 }
 
 func (c *conn) end() {
-	c.server.Drive(func(core.Time) { c.server.engine.Disconnect(c.id) })
 	// A client may have closed only its own half, as nc does after a four-letter word.
+	// The engine must go on counting its output until that has left.
+	c.mu.Lock()
+	if !c.closing {
+		_ = c.socket.SetDeadline(time.Now().Add(lingerTime)) // fails only if it is closed already
+	}
+	c.mu.Unlock()
+	for sending := true; sending; {
+		c.await(c.isIdle)
+		sending = false
+		c.server.Drive(func(core.Time) {
+			c.mu.Lock()
+			sending = !c.isIdle()
+			c.mu.Unlock()
+			if !sending {
+				c.server.engine.Disconnect(c.id)
+			}
+		})
+	}
 	c.post(core.Output{Close: true})
 	c.flush()
 	c.await(func() bool { return c.finished })
 	_ = c.socket.Close() // all that could be sent has been
+	c.takeUnreported()
 	c.server.Drive(func(core.Time) { delete(c.server.conns, c.id) })
 }
+
+// isIdle is called under c.mu.
+func (c *conn) isIdle() bool { return !c.writing && c.outbox == nil }
 
 func (c *conn) receive(data []byte) (relieved bool) {
 	sent := c.takeUnreported()
@@ -136,6 +149,7 @@ func (c *conn) takeUnreported() (n int) {
 	c.mu.Lock()
 	n, c.unreported = c.unreported, 0
 	c.mu.Unlock()
+	c.server.buffers.countUnreported(n, 0)
 	return n
 }
 
@@ -143,12 +157,17 @@ func (c *conn) takeUnreported() (n int) {
 func (c *conn) post(output core.Output) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if output.Discard && !c.finished {
+		c.outbox, c.closing = nil, true
+		_ = c.socket.SetDeadline(time.Now()) // which fails a write that is blocked
+		c.changed.Broadcast()
+	}
 	if c.closing {
 		return
 	}
 	if len(output.Data) > 0 {
 		if c.outbox == nil {
-			c.outbox = outboxes.Get().(*[]byte)
+			c.outbox = takeOutbox(len(output.Data), c.blocked)
 		}
 		*c.outbox = append(*c.outbox, output.Data...)
 	}
@@ -187,18 +206,51 @@ func (c *conn) flush() {
 func (c *conn) keepWriting(box *[]byte, written int) {
 	for report := box == nil; box != nil || report; box, report = c.advance(box) {
 		if report {
-			sent := c.takeUnreported() // not inside Drive, which does nothing once the server has stopped
-			c.server.Drive(func(now core.Time) { c.server.engine.Sent(c.id, sent, now) })
+			c.reportSent()
 		}
-		if box == nil {
-			continue
-		}
-		if _, err := c.socket.Write((*box)[written:]); err != nil {
-			_ = c.socket.Close() // which ends read
-			c.post(core.Output{Close: true})
+		if box != nil {
+			box = c.write(box, written)
 		}
 		written = 0
 	}
+}
+
+// write blocks until the rest of box is sent, or the connection has failed. It returns the box to retire.
+func (c *conn) write(box *[]byte, written int) *[]byte {
+	c.mu.Lock()
+	c.blocked = true
+	c.mu.Unlock()
+	box = trimOutbox(box)
+	if _, err := c.socket.Write((*box)[written:]); err != nil {
+		c.reset() // which ends read
+		c.post(core.Output{Close: true, Discard: true})
+		return nil
+	}
+	return box
+}
+
+// reset closes the socket so that the kernel, too, drops what it has not sent.
+func (c *conn) reset() {
+	socket := c.socket
+	if secure, ok := socket.(*secureSocket); ok {
+		socket = secure.NetConn()
+	}
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // fails only if it is closed already
+	}
+	_ = socket.Close()
+}
+
+// reportSent speaks for all connections, if together they have much to report.
+func (c *conn) reportSent() {
+	s := c.server
+	sent := c.takeUnreported() // not inside Drive, which does nothing once the server has stopped
+	s.Drive(func(now core.Time) {
+		s.engine.Sent(c.id, sent, now)
+		if s.buffers.mustReport() {
+			s.reportAllSent(now)
+		}
+	})
 }
 
 // advance retires a box that has been sent, and returns what the writer must do next.
@@ -207,17 +259,22 @@ func (c *conn) advance(sent *[]byte) (next *[]byte, report bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if sent != nil {
+		c.server.buffers.countUnreported(c.unreported, c.unreported+len(*sent))
 		c.unreported += len(*sent)
-		*sent = (*sent)[:0]
-		outboxes.Put(sent)
+		releaseOutbox(sent)
 	}
-	next, c.outbox, report = c.outbox, nil, c.unreported >= reportSentBytes
-	if c.writing = next != nil || report; !c.writing && c.closing {
+	next, c.outbox = c.outbox, nil
+	report = c.unreported >= reportSentBytes || (c.unreported > 0 && (c.paused || c.server.buffers.mustReport()))
+	c.writing, c.blocked = next != nil || report, false
+	if c.writing {
+		return next, report
+	}
+	c.changed.Broadcast()
+	if c.closing {
 		c.finished = true
-		c.changed.Broadcast()
 		c.hangUp()
 	}
-	return next, report
+	return nil, false
 }
 
 // hangUp closes only our half where it can. Closing both with input unread

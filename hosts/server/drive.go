@@ -130,6 +130,7 @@ func (s *Server) nextJob(lane core.Lane) (run func()) {
 
 func (s *Server) tick(now core.Time) (nextElapsedMs int64) {
 	s.relieveBorrower(now)
+	s.reportAllSent(now) // or a client that has read everything could seem to have stalled
 	return s.engine.Tick(now)
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
+	"github.com/paddock-zk/paddock/hosts/internal/machine"
 )
 
 // Options configures a Server. Only Settings is required.
@@ -55,6 +56,7 @@ type Server struct {
 	clock     func() core.Time
 	options   Options
 	dir       store.Dir
+	buffers   buffers
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
 	mu      sync.RWMutex
@@ -88,6 +90,8 @@ func Start(options Options) (*Server, error) {
 		conns: map[core.ConnID]*conn{}, stop: make(chan struct{}), done: make(chan struct{}),
 		wake: [2]chan struct{}{make(chan struct{}, 1), make(chan struct{}, 1)},
 	}
+	options.Settings.MemoryLimitBytes = cmp.Or(options.Settings.MemoryLimitBytes, machine.MemoryLimit())
+	s.buffers.setLimits(&options.Settings)
 	s.deliver, s.idle = s.collect, sync.NewCond(&s.mu)
 	// The ports come first: if a ZooKeeper still holds one, its directory must not be touched.
 	if err := s.listen(&options); err != nil {

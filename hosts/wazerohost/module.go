@@ -95,6 +95,8 @@ func (m *Module) Close() error {
 
 // OpenEngine opens an engine in a new instance. It fits server.Options.OpenEngine.
 func (m *Module) OpenEngine(options core.Options) (server.Engine, error) {
+	limit := int64(m.memoryLimitMiB) << 20
+	options.Settings.MemoryLimitBytes = min(limit, cmp.Or(options.Settings.MemoryLimitBytes, limit))
 	files, err := mountDataDirs(options.Fs, &options.Settings)
 	if err != nil {
 		return nil, err

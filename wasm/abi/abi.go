@@ -67,7 +67,7 @@ const (
 // The outputs.
 const (
 	Status  Kind = iota + 101 // int ready, a bit for each lane; string failure. It ends each batch
-	Send                      // int conn, bool close, bool paused, buffer data
+	Send                      // int conn, bool close, bool paused, buffer data, bool discard
 	Log                       // string JSON of a LogRecord
 	Result                    // the fields that its command gives
 	Refusal                   // string reason; the rest of the batch was dropped

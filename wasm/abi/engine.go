@@ -101,7 +101,7 @@ func (e *Engine) Drain(deliver func(core.Output)) {
 		e.mu.Unlock()
 	}
 	for _, d := range e.drained.Records() {
-		deliver(core.Output{Conn: core.ConnID(d.Int32()), Close: d.Bool(), Paused: d.Bool(), Data: d.Buffer()})
+		deliver(core.Output{Conn: core.ConnID(d.Int32()), Close: d.Bool(), Paused: d.Bool(), Data: d.Buffer(), Discard: d.Bool()})
 	}
 	e.drained.Reset()
 }
@@ -217,7 +217,7 @@ func (e *Engine) flushLocked() {
 	for kind, d := range e.call(e.queued).Records() {
 		switch kind {
 		case Send:
-			e.drained.Add(Send, d.Int32(), d.Bool(), d.Bool(), d.Buffer())
+			e.drained.Add(Send, d.Int32(), d.Bool(), d.Bool(), d.Buffer(), d.Bool())
 		case Result:
 			e.result = bytes.Clone(d.Rest())
 		case Log:

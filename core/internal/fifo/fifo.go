@@ -10,7 +10,10 @@ type Queue[T any] struct {
 // Len returns the number of items.
 func (q *Queue[T]) Len() int { return len(q.items) - q.head }
 
-// Items returns the items, oldest first. The slice is valid until the next Push or Drop.
+// Cap returns the number of items for which storage is allocated.
+func (q *Queue[T]) Cap() int { return cap(q.items) }
+
+// Items returns the items, oldest first. The slice is valid until the next Push, Drop or Shrink.
 func (q *Queue[T]) Items() []T { return q.items[q.head:] }
 
 // Front returns the oldest item, which must exist.
@@ -46,9 +49,9 @@ func (q *Queue[T]) Drop(n int) {
 	}
 }
 
-// Shrink frees the storage of an empty queue that has room for more than limit items.
+// Shrink frees the spare storage of a queue that has room for more than limit items, and is at most a quarter full.
 func (q *Queue[T]) Shrink(limit int) {
-	if len(q.items) == 0 && cap(q.items) > limit {
-		q.items = nil
+	if cap(q.items) > limit && q.Len() <= cap(q.items)/4 {
+		q.items, q.head = append([]T(nil), q.Items()...), 0
 	}
 }

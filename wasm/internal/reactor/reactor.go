@@ -102,7 +102,7 @@ func (r *Reactor) do(kind abi.Kind, d *wire.Decoder) error {
 		return ifWhole(d, func() { r.now = now })
 	case abi.Drain:
 		if r.engine != nil {
-			r.engine.Drain(func(o core.Output) { r.outputs.Add(abi.Send, int32(o.Conn), o.Close, o.Paused, o.Data) })
+			r.engine.Drain(func(o core.Output) { r.outputs.Add(abi.Send, int32(o.Conn), o.Close, o.Paused, o.Data, o.Discard) })
 		}
 		return nil
 	case abi.PutFile, abi.GetFiles, abi.Crash:
