@@ -10,6 +10,9 @@ import (
 // maxCommittedBytes bounds a CommittedLog of large transactions.
 const maxCommittedBytes = 16 << 20
 
+// keptBytes is the room that is kept after large transactions have left.
+const keptBytes = 4 << 20
+
 // A CommittedLog keeps the most recent transactions in memory.
 type CommittedLog struct {
 	limit    int
@@ -30,6 +33,7 @@ func (l *CommittedLog) Add(payload []byte) {
 		oldest := l.spans.Pop()
 		l.payloads.Drop(int(oldest.end - oldest.start))
 	}
+	l.payloads.Shrink(keptBytes)
 	l.payloads.Push(payload...)
 	l.spans.Push(span{l.added, l.added + int64(len(payload))})
 	l.added += int64(len(payload))

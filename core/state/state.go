@@ -61,6 +61,7 @@ func (s *State) Apply(t *txn.Txn) (stats []wire.Stat, misfit *MisfitError) {
 			s.stats = append(s.stats, stat)
 		}
 	}
+	s.Tree.Compact()
 	return s.stats, misfit
 }
 
@@ -123,5 +124,6 @@ func (s *State) DropOrphans() (sessions []int64) {
 			sessions = append(sessions, id)
 		}
 	}
+	s.Tree.Compact()
 	return sessions
 }

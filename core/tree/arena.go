@@ -1,6 +1,6 @@
 package tree
 
-import "encoding/binary"
+import "github.com/paddock-zk/paddock/core/internal/slab"
 
 // Blobs are rounded up to a size class: by 8 bytes up to smallLimit, then by 64 up to slabLimit.
 const (
@@ -12,19 +12,33 @@ const (
 	classCount   = smallClasses + (slabLimit-smallLimit)/mediumStep
 )
 
+// Large blobs are listed in tables of this many slice headers.
+const (
+	largeShift  = 7
+	largeSlots  = 1 << largeShift
+	headerBytes = 24
+)
+
 // An arena stores blobs in slabs that hold no pointers, so that the collector
 // has nothing to scan and a blob costs no header. A blob is named by its size
 // and a number. One above slabLimit gets an allocation of its own.
 type arena struct {
-	classes   [classCount]sizeClass
-	large     [][]byte
-	freeLarge []uint32
+	classes [classCount]sizeClass
+	large   slab.Pool[*[largeSlots][]byte]
 }
 
 type sizeClass struct {
-	slabs [][]byte
-	used  uint32 // slots ever handed out
-	free  uint32 // one more than the first free slot, whose bytes hold the next such link
+	slab.Pool[[]byte]
+	slotSize int
+}
+
+func (a *arena) init() {
+	for size := 1; size <= slabLimit; {
+		class, slotSize, shift := classOf(size)
+		a.classes[class] = sizeClass{slab.NewPool(shift, func() []byte { return make([]byte, slotSize<<shift) }), slotSize}
+		size = slotSize + 1
+	}
+	a.large = slab.NewPool(largeShift, func() *[largeSlots][]byte { return new([largeSlots][]byte) })
 }
 
 // classOf gives slabs that are whole pages, so that the allocator adds no padding.
@@ -47,50 +61,74 @@ func fitsSameSlot(oldSize, newSize int) bool {
 	return oldClass == newClass
 }
 
+func (a *arena) largeEntry(blob uint32) *[]byte {
+	return &a.large.Slab(blob / largeSlots)[blob%largeSlots]
+}
+
 func (a *arena) bytes(blob uint32, size int) []byte {
 	if size > slabLimit {
-		return a.large[blob]
+		return *a.largeEntry(blob)
 	}
 	class, slotSize, shift := classOf(size)
 	start := int(blob&(1<<shift-1)) * slotSize
-	return a.classes[class].slabs[blob>>shift][start : start+size : start+slotSize]
+	return a.classes[class].Slab(blob >> shift)[start : start+size : start+slotSize]
 }
 
 func (a *arena) alloc(size int) uint32 {
 	if size > slabLimit {
-		return a.allocLarge(size)
+		return a.addLarge(make([]byte, size))
 	}
-	class, slotSize, shift := classOf(size)
-	c := &a.classes[class]
-	if c.free != 0 {
-		blob := c.free - 1
-		c.free = binary.NativeEndian.Uint32(a.bytes(blob, slotSize))
-		return blob
-	}
-	if int(c.used>>shift) == len(c.slabs) {
-		c.slabs = append(c.slabs, make([]byte, slotSize<<shift))
-	}
-	c.used++
-	return c.used - 1
+	class, _, _ := classOf(size)
+	return a.classes[class].Alloc()
 }
 
-func (a *arena) allocLarge(size int) uint32 {
-	if last := len(a.freeLarge) - 1; last >= 0 {
-		blob := a.freeLarge[last]
-		a.large[blob], a.freeLarge = make([]byte, size), a.freeLarge[:last]
-		return blob
-	}
-	a.large = append(a.large, make([]byte, size))
-	return uint32(len(a.large) - 1)
+func (a *arena) addLarge(content []byte) uint32 {
+	blob := a.large.Alloc()
+	*a.largeEntry(blob) = content
+	return blob
 }
 
-func (a *arena) free(blob uint32, size int) {
+// free returns the bytes that this leaves unused in a slab.
+func (a *arena) free(blob uint32, size int) int {
 	if size > slabLimit {
-		a.large[blob], a.freeLarge = nil, append(a.freeLarge, blob)
-		return
+		*a.largeEntry(blob) = nil
+		a.large.Free(blob)
+		return headerBytes
 	}
 	class, slotSize, _ := classOf(size)
-	c := &a.classes[class]
-	binary.NativeEndian.PutUint32(a.bytes(blob, slotSize), c.free)
-	c.free = blob + 1
+	a.classes[class].Free(blob)
+	return slotSize
+}
+
+// usage returns the bytes of slabs that are in use, and those that an evacuation would release.
+func (a *arena) usage() (used, excess int) {
+	used, excess = a.large.Len()*headerBytes, a.large.Excess()*headerBytes
+	for i := range a.classes {
+		c := &a.classes[i]
+		used += c.Len() * c.slotSize
+		excess += c.Excess() * c.slotSize
+	}
+	return used, excess
+}
+
+func (a *arena) planEvacuation() {
+	a.large.PlanEvacuation()
+	for i := range a.classes {
+		a.classes[i].PlanEvacuation()
+	}
+}
+
+// evacuate moves a blob if its slab is to be emptied. It returns the blob's number, and the bytes moved.
+func (a *arena) evacuate(blob uint32, size int) (newBlob uint32, moved int) {
+	class, _, _ := classOf(size)
+	switch {
+	case size > slabLimit && a.large.ShouldMove(blob):
+		newBlob = a.addLarge(a.bytes(blob, size))
+	case size <= slabLimit && a.classes[class].ShouldMove(blob):
+		newBlob = a.alloc(size)
+		copy(a.bytes(newBlob, size), a.bytes(blob, size))
+	default:
+		return blob, 0
+	}
+	return newBlob, a.free(blob, size)
 }

@@ -8,7 +8,8 @@ import "slices"
 type capture struct {
 	visit       func(Node)
 	cursor, end nodeID
-	settled     []uint64 // a bit for each id below end: visited, or created since the beginning
+	done        []uint64 // a bit for each id below end: visited, or created since the beginning
+	movedBehind []nodeID // awaited records that compaction has put behind the cursor
 	lineage     []Node   // scratch
 }
 
@@ -16,37 +17,60 @@ type capture struct {
 // once, parents first. The visits happen during StepCapture and during changes.
 // A visited node's NumChildren and children are not part of that state.
 func (t *Tree) BeginCapture(visit func(Node)) {
-	t.capture = &capture{visit: visit, cursor: rootID, end: t.unused, settled: make([]uint64, t.unused/64+1)}
+	end := t.records.End()
+	t.capture = &capture{visit: visit, cursor: rootID, end: end, done: make([]uint64, end/64)}
 }
 
 // StepCapture visits about budget bytes of nodes, and reports whether the capture is over.
-func (t *Tree) StepCapture(budget int) (done bool) {
+func (t *Tree) StepCapture(budget int) (finished bool) {
 	const recordCost = 64
 	c := t.capture
-	for ; budget > 0 && c.cursor < c.end; c.cursor++ {
+	for {
+		id, more := t.records.Next(c.cursor)
+		switch last := len(c.movedBehind) - 1; {
+		case last < 0 && (!more || id >= c.end):
+			t.capture = nil
+			return true
+		case budget <= 0:
+			return false
+		case last >= 0:
+			id, c.movedBehind = c.movedBehind[last], c.movedBehind[:last]
+		default:
+			c.cursor = id + 1
+		}
 		budget -= recordCost
-		if n := t.node(c.cursor); n.rec.pathLen != freeRecord && c.awaits(n.id) {
+		if c.awaits(id) {
+			n := t.node(id)
 			budget -= n.rec.blobSize()
 			c.preserve(n)
 		}
 	}
-	if c.cursor == c.end {
-		t.capture = nil
-	}
-	return t.capture == nil
 }
 
 // AbandonCapture ends a capture early.
 func (t *Tree) AbandonCapture() { t.capture = nil }
 
 func (c *capture) awaits(id nodeID) bool {
-	return c != nil && id < c.end && c.settled[id/64]&(1<<(id%64)) == 0
+	return c != nil && id < c.end && c.done[id/64]&(1<<(id%64)) == 0
 }
 
 // exclude keeps the capture from visiting a record. There need not be a capture.
 func (c *capture) exclude(id nodeID) {
 	if c.awaits(id) {
-		c.settled[id/64] |= 1 << (id % 64)
+		c.done[id/64] |= 1 << (id % 64)
+	}
+}
+
+// moved follows a record to a lower id. There need not be a capture.
+func (c *capture) moved(from, to nodeID) {
+	if !c.awaits(from) {
+		c.exclude(to)
+		return
+	}
+	c.exclude(from)
+	c.done[to/64] &^= 1 << (to % 64)
+	if to < c.cursor {
+		c.movedBehind = append(c.movedBehind, to)
 	}
 }
 

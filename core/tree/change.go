@@ -122,7 +122,7 @@ func (t *Tree) removeSubtree(top Node) {
 }
 
 func (t *Tree) removeAndRefund(n Node) {
-	if len(t.quotas.paths) == 0 {
+	if t.quotas.paths.Len() == 0 {
 		t.remove(n)
 		return
 	}

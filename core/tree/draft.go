@@ -8,6 +8,9 @@ import (
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 )
 
+// maxIdleEntries is the most entries that a draft keeps for reuse while nothing is pending.
+const maxIdleEntries = 1 << 15
+
 // A Draft is the tree as it will be once all prepared transactions are applied.
 // Writes are checked against it, while reads see only the tree. It holds an
 // Entry for each path that such a transaction has looked at.
@@ -90,6 +93,10 @@ func (d *Draft) Retire(zxid int64) {
 			d.free = append(d.free, e)
 		}
 	}
+	if d.touched.Len() == 0 && len(d.entries) > maxIdleEntries {
+		d.entries, d.free, d.undo = []*Entry{nil}, nil, nil
+		d.touched, d.ephemerals = fifo.Queue[touch]{}, map[int64]map[*Entry]struct{}{}
+	}
 }
 
 // Digest returns the digest that the tree will have.
@@ -145,7 +152,8 @@ func (d *Draft) admit(path []byte, hash uint64) *Entry {
 // setState is the only place where an entry's owner changes.
 func (d *Draft) setState(e *Entry, state State) {
 	if session := e.Meta.Owner.Session(); session != 0 && e.drafted {
-		if delete(d.ephemerals[session], e); len(d.ephemerals[session]) == 0 {
+		delete(d.ephemerals[session], e)
+		if len(d.ephemerals[session]) == 0 {
 			delete(d.ephemerals, session)
 		}
 	}

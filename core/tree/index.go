@@ -4,7 +4,7 @@ import "iter"
 
 // An index maps hashes to non-zero ids by linear probing. It stores no keys:
 // the caller confirms a candidate against the one copy of its path. It is split
-// into shards that grow separately, so that no insert pauses for the whole table.
+// into shards that grow and shrink separately, so that no change pauses for the whole table.
 type index struct {
 	shards [256]shard
 }
@@ -13,6 +13,9 @@ type shard struct {
 	slots []indexSlot // a power of two, at most three quarters full
 	used  int
 }
+
+// minShrunkSlots spares a small index, such as a draft's, from resizing as it fills and empties.
+const minShrunkSlots = 256
 
 type indexSlot struct{ hash, id uint32 }
 
@@ -33,16 +36,36 @@ func (x *index) candidates(hash uint64) iter.Seq[uint32] {
 
 func (x *index) insert(hash uint64, id uint32) {
 	s := x.shardOf(hash)
-	if s.used++; s.used*4 > len(s.slots)*3 {
-		old := s.slots
-		s.slots = make([]indexSlot, max(2*len(old), 8))
-		for _, slot := range old {
-			if slot.id != 0 {
-				s.place(slot)
-			}
-		}
+	s.used++
+	if s.used*4 > len(s.slots)*3 {
+		s.resize(max(2*len(s.slots), 8))
 	}
 	s.place(indexSlot{uint32(hash), id})
+}
+
+// replace changes an id that is present.
+func (x *index) replace(hash uint64, oldID, newID uint32) {
+	s := x.shardOf(hash)
+	s.slots[s.position(hash, oldID)].id = newID
+}
+
+func (s *shard) position(hash uint64, id uint32) uint32 {
+	mask := uint32(len(s.slots) - 1)
+	i := uint32(hash) & mask
+	for s.slots[i].id != id {
+		i = (i + 1) & mask
+	}
+	return i
+}
+
+func (s *shard) resize(size int) {
+	old := s.slots
+	s.slots = make([]indexSlot, size)
+	for _, slot := range old {
+		if slot.id != 0 {
+			s.place(slot)
+		}
+	}
 }
 
 func (s *shard) place(slot indexSlot) {
@@ -59,10 +82,7 @@ func (s *shard) place(slot indexSlot) {
 func (x *index) remove(hash uint64, id uint32) {
 	s := x.shardOf(hash)
 	mask := uint32(len(s.slots) - 1)
-	hole := uint32(hash) & mask
-	for s.slots[hole].id != id {
-		hole = (hole + 1) & mask
-	}
+	hole := s.position(hash, id)
 	for i := (hole + 1) & mask; s.slots[i].id != 0; i = (i + 1) & mask {
 		if displacement := (i - s.slots[i].hash) & mask; displacement >= (i-hole)&mask {
 			s.slots[hole], hole = s.slots[i], i
@@ -70,4 +90,7 @@ func (x *index) remove(hash uint64, id uint32) {
 	}
 	s.slots[hole] = indexSlot{}
 	s.used--
+	if len(s.slots) > minShrunkSlots && s.used*8 < len(s.slots) {
+		s.resize(len(s.slots) / 2)
+	}
 }

@@ -57,7 +57,8 @@ func (l *Loader) AddNode(path, data []byte, aclID int64, meta Meta) error {
 	t.acls.Retain(list)
 	meta.NumChildren = 0
 	l.last = t.insertUnindexed(parent, path, data, list, meta)
-	if l.unindexed = append(l.unindexed, t.hash(path)); len(l.unindexed) == indexBatch {
+	l.unindexed = append(l.unindexed, t.hash(path))
+	if len(l.unindexed) == indexBatch {
 		l.index()
 	}
 	return nil
@@ -85,7 +86,7 @@ func (l *Loader) index() {
 	t := l.tree
 	t.index.warm(l.unindexed)
 	for i, hash := range l.unindexed {
-		n := t.node(t.unused - nodeID(len(l.unindexed)-i))
+		n := t.node(l.last.id + 1 - nodeID(len(l.unindexed)-i))
 		if _, exists := t.find(n.Path(), hash); exists && l.repeated == nil {
 			l.repeated = n.Path()
 		}
@@ -99,10 +100,11 @@ func (l *Loader) Finish() (*Tree, error) {
 	if l.tree.nodeCount == 0 {
 		return nil, errors.New("there is no root node")
 	}
-	if l.index(); l.repeated != nil {
+	l.index()
+	if l.repeated != nil {
 		return nil, fmt.Errorf("node %q appears twice", l.repeated)
 	}
-	for _, id := range slices.Sorted(maps.Keys(l.lists)) { // in order, since freed refs are reused in order
+	for _, id := range slices.Sorted(maps.Keys(l.lists)) { // in order, so that equal snapshots give equal tables
 		l.tree.acls.Release(l.lists[id])
 	}
 	l.tree.loadQuotas()

@@ -13,8 +13,9 @@ type nodeID = uint32
 const (
 	rootID nodeID = 1
 
-	nullData   = -1 // as a dataLen
-	freeRecord = -1 // as a pathLen
+	nullData = -1 // as a dataLen
+
+	recordBytes = 104
 )
 
 // A record is a node's fixed-size part. It holds no pointers.
@@ -26,14 +27,15 @@ type record struct {
 	pathLen  int32
 	dataLen  int32
 
-	// Children form a ring in order of creation. Free records are chained by next.
+	// Children form a ring in order of creation.
 	parent, firstChild, next, prev nodeID
 }
 
 func (r *record) dataSize() int { return int(max(r.dataLen, 0)) }
 func (r *record) blobSize() int { return int(r.pathLen) + r.dataSize() }
 
-// A Node is a handle on one node. It, and any slice that it returns, is valid until the tree changes.
+// A Node is a handle on one node. It, and any slice that it returns, is valid until the tree changes
+// or is compacted, even if the change is to another node.
 type Node struct {
 	tree *Tree
 	rec  *record
@@ -114,7 +116,8 @@ func (n Node) parent() Node { return n.tree.node(n.rec.parent) }
 
 func (n Node) link(child Node) {
 	child.rec.parent = n.id
-	if n.rec.meta.NumChildren++; n.rec.firstChild == 0 {
+	n.rec.meta.NumChildren++
+	if n.rec.firstChild == 0 {
 		n.rec.firstChild, child.rec.next, child.rec.prev = child.id, child.id, child.id
 		return
 	}
@@ -124,10 +127,29 @@ func (n Node) link(child Node) {
 	first.prev = child.id
 }
 
+// replaceLinksTo points the parent, siblings and children at n, which is a copy of the record oldID.
+func (n Node) replaceLinksTo(oldID nodeID) {
+	if parent := n.parent(); parent.rec.firstChild == oldID {
+		parent.rec.firstChild = n.id
+	}
+	if n.rec.next == oldID {
+		n.rec.next, n.rec.prev = n.id, n.id
+	} else {
+		n.tree.record(n.rec.prev).next = n.id
+		n.tree.record(n.rec.next).prev = n.id
+	}
+	id := n.rec.firstChild
+	for range n.rec.meta.NumChildren {
+		child := n.tree.record(id)
+		child.parent, id = n.id, child.next
+	}
+}
+
 func (n Node) unlink(child Node) {
 	n.tree.record(child.rec.prev).next = child.rec.next
 	n.tree.record(child.rec.next).prev = child.rec.prev
-	if n.rec.meta.NumChildren--; n.rec.meta.NumChildren == 0 {
+	n.rec.meta.NumChildren--
+	if n.rec.meta.NumChildren == 0 {
 		n.rec.firstChild = 0
 	} else if n.rec.firstChild == child.id {
 		n.rec.firstChild = child.rec.next

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-zk/paddock/core/internal/shrink"
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // quotas is the set of paths that have a limits node.
 type quotas struct {
-	paths   map[string]bool
+	paths   shrink.Map[string, struct{}]
 	lengths zpath.Lengths
 }
 
@@ -90,7 +91,7 @@ func (t *Tree) CheckQuota(path []byte, addedNodes, addedBytes int) (breach Quota
 // quotaOver returns the longest prefix of path that has a quota, which is the only one charged.
 func (t *Tree) quotaOver(path []byte) []byte {
 	for prefix := range t.quotas.lengths.Lineage(path) {
-		if t.quotas.paths[string(prefix)] {
+		if _, ok := shrink.GetBytes(&t.quotas.paths, prefix); ok {
 			return prefix
 		}
 	}
@@ -142,7 +143,7 @@ func (t *Tree) quotaNodeCreated(parentPath, name []byte) {
 	top, ok := quotaTop(parentPath)
 	switch {
 	case ok && string(name) == limitsName:
-		t.quotas.paths[string(top)] = true
+		t.quotas.paths.Set(string(top), struct{}{})
 		t.quotas.lengths.Add(len(top))
 	case ok && string(name) == usageName:
 		t.recountQuota(top)
@@ -152,7 +153,7 @@ func (t *Tree) quotaNodeCreated(parentPath, name []byte) {
 func (t *Tree) quotaNodeDeleted(path []byte) {
 	parentPath, name, _ := zpath.Split(path)
 	if top, ok := quotaTop(parentPath); ok && string(name) == limitsName {
-		delete(t.quotas.paths, string(top))
+		t.quotas.paths.Delete(string(top))
 		t.quotas.lengths.Remove(len(top))
 	}
 }

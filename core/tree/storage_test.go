@@ -34,13 +34,13 @@ func TestIndexFindsWhatIsLeftAfterRemovals(t *testing.T) {
 	}
 }
 
-func TestArenaKeepsBlobsApartAndReusesThem(t *testing.T) {
+func TestArenaKeepsBlobsApartAndReleasesSlabs(t *testing.T) {
 	sizes := slices.Repeat([]int{8, slabLimit}, 1100) // more than a slab of each
 	for size := range slabLimit + 10 {
 		sizes = append(sizes, size)
 	}
 	var a arena
-	var firstRound []uint32
+	a.init()
 	for round := range 2 {
 		var blobs []uint32
 		content := func(i int) []byte { return bytes.Repeat([]byte{byte(i + round)}, sizes[i]) }
@@ -54,10 +54,9 @@ func TestArenaKeepsBlobsApartAndReusesThem(t *testing.T) {
 			}
 			a.free(blobs[i], size)
 		}
-		if slices.Sort(blobs); round > 0 && !slices.Equal(blobs, firstRound) {
-			t.Error("the second round did not reuse the slots of the first")
+		if used, excess := a.usage(); used != 0 || excess != 0 {
+			t.Errorf("with no blob left, %d bytes are in use and %d in excess", used, excess)
 		}
-		firstRound = blobs
 	}
 }
 
@@ -67,7 +66,7 @@ func TestChurnReusesRecords(t *testing.T) {
 		tree.Create(path, nil, []byte(tree.Root().ACL().Encoded()), Container, int32(zxid+1), Stamp{Zxid: zxid})
 		tree.Delete(path, zxid)
 	}
-	if len(tree.pages) != 1 || len(tree.reapable) != 0 {
-		t.Errorf("%d pages and %d reapable nodes are left", len(tree.pages), len(tree.reapable))
+	if tree.records.Cap() != pageRecords || tree.reapable.Len() != 0 {
+		t.Errorf("%d records and %d reapable nodes are left", tree.records.Cap(), tree.reapable.Len())
 	}
 }

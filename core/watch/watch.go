@@ -7,7 +7,9 @@ package watch
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
+	"github.com/paddock-zk/paddock/core/internal/shrink"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/zpath"
 )
@@ -35,13 +37,13 @@ const (
 // A Watcher is one connection's watches. Owner is the caller's, to tell whom to notify.
 type Watcher[T any] struct {
 	Owner     T
-	places    map[*place[T]]int // the watcher's position in each place's interests
+	places    shrink.Map[*place[T], int] // the watcher's position in each place's interests
 	pathBytes int
 	lastEvent uint64
 }
 
 // Len returns the number of paths watched.
-func (w *Watcher[T]) Len() int { return len(w.places) }
+func (w *Watcher[T]) Len() int { return w.places.Len() }
 
 // PathBytes returns the total length of the paths watched.
 func (w *Watcher[T]) PathBytes() int { return w.pathBytes }
@@ -54,7 +56,7 @@ func (w *Watcher[T]) Bytes() int64 {
 // All yields each watched path with its modes, in no fixed order.
 func (w *Watcher[T]) All() iter.Seq2[string, Mode] {
 	return func(yield func(string, Mode) bool) {
-		for p, i := range w.places {
+		for p, i := range w.places.All() {
 			if !yield(p.path, p.interests[i].modes) {
 				return
 			}
@@ -68,6 +70,9 @@ type place[T any] struct {
 	interests []interest[T]
 }
 
+// minShrunkInterests is the room that a path may keep after its watchers have left.
+const minShrunkInterests = 16
+
 type interest[T any] struct {
 	watcher *Watcher[T]
 	modes   Mode
@@ -75,7 +80,7 @@ type interest[T any] struct {
 
 // A Manager holds the watches of all connections.
 type Manager[T any] struct {
-	places    map[string]*place[T]
+	places    shrink.Map[string, *place[T]]
 	recursive zpath.Lengths
 	count     int
 	bytes     int64
@@ -84,7 +89,7 @@ type Manager[T any] struct {
 
 // NewManager returns a Manager with no watches.
 func NewManager[T any]() *Manager[T] {
-	return &Manager[T]{places: map[string]*place[T]{}, recursive: zpath.Lengths{}}
+	return &Manager[T]{recursive: zpath.Lengths{}}
 }
 
 // Count returns the number of watches as ZooKeeper counts them: a connection's
@@ -110,19 +115,16 @@ func (modes Mode) weight() int {
 
 // Add sets a watch, beside any that w has on the path.
 func (m *Manager[T]) Add(w *Watcher[T], path []byte, mode Mode) {
-	p := m.places[string(path)]
+	p, _ := shrink.GetBytes(&m.places, path)
 	if p == nil {
 		p = &place[T]{path: string(path)}
-		m.places[p.path] = p
 		m.bytes += placeBytes + int64(len(path))
+		m.places.Set(p.path, p)
 	}
-	i, ok := w.places[p]
+	i, ok := w.places.Get(p)
 	if !ok {
-		if w.places == nil {
-			w.places = map[*place[T]]int{}
-		}
 		i, p.interests = len(p.interests), append(p.interests, interest[T]{watcher: w})
-		w.places[p] = i
+		w.places.Set(p, i)
 		w.pathBytes += len(path)
 		m.bytes += interestBytes
 	}
@@ -131,22 +133,24 @@ func (m *Manager[T]) Add(w *Watcher[T], path []byte, mode Mode) {
 
 // Has reports whether w watches the path in any of the modes.
 func (m *Manager[T]) Has(w *Watcher[T], path []byte, modes Mode) bool {
-	p := m.places[string(path)]
-	i, ok := w.places[p]
+	p, _ := shrink.GetBytes(&m.places, path)
+	i, ok := w.places.Get(p)
 	return ok && p.interests[i].modes&modes != 0
 }
 
 // Remove ends w's watches of those modes on the path.
 func (m *Manager[T]) Remove(w *Watcher[T], path []byte, modes Mode) {
-	p := m.places[string(path)]
-	if i, ok := w.places[p]; ok {
+	p, _ := shrink.GetBytes(&m.places, path)
+	if i, ok := w.places.Get(p); ok {
 		m.setModes(p, i, p.interests[i].modes&^modes)
 	}
 }
 
 // RemoveAll ends all of w's watches.
 func (m *Manager[T]) RemoveAll(w *Watcher[T]) {
-	for p, i := range w.places {
+	places := w.places
+	w.places = shrink.Map[*place[T], int]{}
+	for p, i := range places.All() {
 		m.setModes(p, i, 0)
 	}
 }
@@ -154,7 +158,7 @@ func (m *Manager[T]) RemoveAll(w *Watcher[T]) {
 // Trigger calls notify once for each watcher that hears of the event, in no
 // fixed order, and uses up their one-shot watches. notify must leave m alone.
 func (m *Manager[T]) Trigger(event wire.EventType, path []byte, notify func(T)) {
-	if len(m.places) == 0 {
+	if m.places.Len() == 0 {
 		return
 	}
 	m.events++
@@ -174,7 +178,7 @@ func (m *Manager[T]) Trigger(event wire.EventType, path []byte, notify func(T)) 
 }
 
 func (m *Manager[T]) fire(path []byte, listening Mode, notify func(T)) {
-	p := m.places[string(path)]
+	p, _ := shrink.GetBytes(&m.places, path)
 	if p == nil {
 		return
 	}
@@ -205,18 +209,20 @@ func (m *Manager[T]) setModes(p *place[T], i int, modes Mode) {
 	if modes != 0 {
 		return
 	}
-	delete(w.places, p)
+	w.places.Delete(p)
 	w.pathBytes -= len(p.path)
 	m.bytes -= interestBytes
 	last := len(p.interests) - 1
 	if i != last {
 		p.interests[i] = p.interests[last]
-		p.interests[i].watcher.places[p] = i
+		p.interests[i].watcher.places.Set(p, i)
 	}
 	p.interests[last] = interest[T]{}
 	p.interests = p.interests[:last]
 	if last == 0 {
 		m.bytes -= placeBytes + int64(len(p.path))
-		delete(m.places, p.path)
+		m.places.Delete(p.path)
+	} else if cap(p.interests) > minShrunkInterests && last < cap(p.interests)/4 {
+		p.interests = slices.Clone(p.interests)
 	}
 }

@@ -3,7 +3,9 @@ package watch
 import (
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -73,7 +75,30 @@ func TestManagerMatchesTheModel(t *testing.T) {
 	for i := range watchers {
 		m.RemoveAll(&watchers[i])
 	}
-	if m.Count() != 0 || len(m.places) != 0 || len(m.recursive) != 0 {
+	if m.Count() != 0 || m.places.Len() != 0 || len(m.recursive) != 0 {
 		t.Errorf("with no watcher left, the manager holds %+v", m)
 	}
+}
+
+func TestMemoryFollowsTheWatches(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	m, watchers := NewManager[int](), make([]Watcher[int], 50_000)
+	before := heap()
+	for i := range watchers {
+		m.Add(&watchers[0], []byte("/"+strconv.Itoa(i)), Data)
+		m.Add(&watchers[i], []byte("/shared"), Data)
+	}
+	for i := 1; i < len(watchers); i++ {
+		m.Trigger(wire.NodeDeleted, []byte("/"+strconv.Itoa(i)), func(int) {})
+		m.RemoveAll(&watchers[i])
+	}
+	if kept := heap() - before; kept > 100_000 || m.Count() != 2 {
+		t.Errorf("%d watches keep %d bytes", m.Count(), kept)
+	}
+	runtime.KeepAlive(watchers)
 }

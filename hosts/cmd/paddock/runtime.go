@@ -1,13 +1,16 @@
 package main
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
+	"time"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/internal/machine"
@@ -30,6 +33,31 @@ func paceCollector() {
 	const leastHeap = 4 << 20 // which the runtime scales by the percentage too
 	debug.SetGCPercent(int(max(garbagePercent, 100*minGarbageBytes/max(live[0].Value.Uint64(), leastHeap))))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+}
+
+// releaseMemory returns free memory to the system whenever the data has shrunk by much. Deletes make
+// little garbage, so Go would not collect for two minutes, and would then return the pages slowly.
+func releaseMemory(ctx context.Context, report func(monitor.Parts) *monitor.Report) {
+	const (
+		nodeBytes, watchBytes = 120, 150 // roughly, beside paths and data
+		minDropBytes          = 8 << 20
+	)
+	var peak int64
+	for ticks := time.Tick(time.Second); ; {
+		if r := report(0); r != nil {
+			size := r.DataBytes + int64(r.NodeCount)*nodeBytes + int64(r.WatchCount)*watchBytes
+			peak = max(peak, size)
+			if peak-size >= max(minDropBytes, peak/8) {
+				debug.FreeOSMemory()
+				peak = size
+			}
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // runTwoThreads is for a machine with one core. There Go would make a request wait out

@@ -109,6 +109,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	}
 	web.Attach(running)
 	go flags.watchDisks(ctx, &cfg, logger)
+	go releaseMemory(ctx, running.Report)
 	if report := running.Report(0); report != nil {
 		nodes := report.NodeCount - 1 // which has the root twice, as ZooKeeper's has
 		logger.Info("ready", "address", running.Addr(), "version", monitor.Version, "dataDir", options.Settings.DataDir,
