@@ -28,13 +28,28 @@ func (s *Session) Pipeline(ctx context.Context) *Pipeline { return &Pipeline{ctx
 
 // Send does nothing once a handler has failed. Those of requests already sent still run, so that counts are right.
 func (p *Pipeline) Send(request wire.Request, path string, handle func(Reply) error) {
-	if len(p.flight) == window {
-		p.handleOldest()
-	}
-	if p.err == nil {
+	if p.makeRoom() {
 		p.flight = append(p.flight, step{p.session.start(request, path), handle})
 	}
 }
+
+// SendMulti is Send for a multi, whose items have the server's paths. Errors name path. The reply tells only success or failure.
+func (p *Pipeline) SendMulti(items []wire.Request, path string, handle func(Reply) error) {
+	if p.makeRoom() {
+		p.flight = append(p.flight, step{p.session.send(wire.OpMulti, path, wire.AppendMulti(nil, items)), handle})
+	}
+}
+
+// makeRoom reports whether another request may be sent.
+func (p *Pipeline) makeRoom() bool {
+	if len(p.flight) == window {
+		p.handleOldest()
+	}
+	return p.err == nil
+}
+
+// Err returns the first error of any handler so far.
+func (p *Pipeline) Err() error { return p.err }
 
 // Wait handles every reply that is due, and returns the first error of any handler.
 func (p *Pipeline) Wait() error {

@@ -42,6 +42,9 @@ var refusals = map[wire.Code]string{
 }
 
 func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
+	if code == wire.OK && c.op == wire.OpMulti {
+		code = multiFailure(d)
+	}
 	if code != wire.OK {
 		text := cmp.Or(refusals[code], "the server refused")
 		if code == wire.NoNode && c.op.IsCreate() {
@@ -71,9 +74,19 @@ func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
 	return r
 }
 
+// multiFailure returns the code of the item that failed, or OK. If one fails, every item is an error.
+func multiFailure(d *wire.Decoder) wire.Code {
+	for h := d.MultiHeader(); h.Op == wire.OpError && !h.Done && !d.Failed(); h = d.MultiHeader() {
+		if code := wire.Code(d.Int32()); code != wire.OK {
+			return code
+		}
+	}
+	return wire.OK
+}
+
 // unanswered says what may have become of a request that got no reply.
 func (c *call) unanswered(cause error) error {
-	if c.op.IsCreate() || c.op == wire.OpSetData || c.op == wire.OpSetACL || c.op == wire.OpDelete {
+	if c.op.IsCreate() || c.op == wire.OpSetData || c.op == wire.OpSetACL || c.op == wire.OpDelete || c.op == wire.OpMulti {
 		cause = fmt.Errorf("%w; the change may or may not have been made", cause)
 	}
 	if c.size > usualRequestLimit {

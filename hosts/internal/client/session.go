@@ -82,6 +82,9 @@ func (s *Session) ID() int64 { return s.grant.SessionID }
 // Server returns the host:port that it is connected to.
 func (s *Session) Server() string { return s.server }
 
+// IsAuthenticated reports whether the session has logged in as a user.
+func (s *Session) IsAuthenticated() bool { return s.options.Digest != "" }
+
 // Events gives what the session's watches see. No reply is read while an event waits to be taken.
 func (s *Session) Events() <-chan Event { return s.events }
 

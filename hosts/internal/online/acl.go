@@ -38,9 +38,11 @@ func (a *app) aclCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("recursive", "version")
 	return a.define(command, 1, 2, onNode(func(r *run) (err error) {
 		if len(r.args) == 2 {
-			if request.ACL, err = parseACL(r.args[1]); err != nil {
+			list, err := parseACL(r.args[1])
+			if err != nil {
 				return err
 			}
+			request.ACL = encodeACL(list)
 		}
 		paths := []string{r.path}
 		if recursive {
@@ -120,8 +122,7 @@ var aclEntry = regexp.MustCompile(`^([\w-]+):(?:(.*?):)??([` + show.PermLetters 
 // swallowedEntry finds an id that has run on into the next entry, past misspelt permissions.
 var swallowedEntry = regexp.MustCompile(`, *[\w-]+:`)
 
-// parseACL returns the list encoded.
-func parseACL(text string) ([]byte, error) {
+func parseACL(text string) ([]inspect.ACL, error) {
 	var list []inspect.ACL
 	for rest := text; rest != "" || list == nil; {
 		match := aclEntry.FindStringSubmatch(rest)
@@ -137,7 +138,7 @@ func parseACL(text string) ([]byte, error) {
 		}
 		list, rest = append(list, entry), match[4]
 	}
-	return encodeACL(list), nil
+	return list, nil
 }
 
 // isRedacted reports whether an entry is as a server shows it to those without the admin permission.

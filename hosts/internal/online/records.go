@@ -27,10 +27,20 @@ type record struct {
 	data      []byte
 	acl       []inspect.ACL // nil leaves it alone, or open to all in a new node
 	ephemeral bool
-	implied   bool // the input lacks it, but has a node below it on that line
+	counter   int64   // for sequential names, where the node was exported; 0 if the line has no Stat
+	implied   bool    // the input lacks it, but has a node below it on that line, whose ACL it takes
+	conflict  *record // of an implied record: a node below it with another ACL
 }
 
-func (c *record) blame(err error) error {
+// newACL returns the ACL with which the node is created.
+func (c *record) newACL() []inspect.ACL {
+	if c.acl == nil {
+		return openACL
+	}
+	return c.acl
+}
+
+func (c *record) withLine(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -40,14 +50,15 @@ func (c *record) blame(err error) error {
 // readRecords returns the nodes of an export, sorted by path, which puts parents before their children.
 func readRecords(input io.Reader) (records []*record, err error) {
 	lines, number := bufio.NewScanner(asUTF8(input)), 1
-	for lines.Buffer(nil, maxLineBytes); lines.Scan(); number++ {
+	lines.Buffer(nil, maxLineBytes)
+	for ; lines.Scan(); number++ {
 		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}
 		c := &record{line: number}
 		if err := c.parse(line); err != nil {
-			return nil, c.blame(err)
+			return nil, c.withLine(err)
 		}
 		records = append(records, c)
 	}
@@ -60,7 +71,7 @@ func readRecords(input io.Reader) (records []*record, err error) {
 	sortRecords(records)
 	for i, c := range records[1:] {
 		if c.path == records[i].path {
-			return nil, c.blame(fmt.Errorf("%s is on line %d too: keep one of the two", c.path, records[i].line))
+			return nil, c.withLine(fmt.Errorf("%s is on line %d too: keep one of the two", c.path, records[i].line))
 		}
 	}
 	return records, nil
@@ -87,17 +98,28 @@ func (c *record) parse(line []byte) error {
 		return fmt.Errorf("%s: the ACL is empty: give it an entry, or leave it out", node.Path)
 	}
 	c.path, c.data, c.acl, c.ephemeral = node.Path, node.Data, node.ACL, node.Stat.EphemeralOwner != 0
+	c.counter = counterOf(&node.Stat)
 	return nil
 }
 
 // withParents adds an implied record for each ancestor that the sorted records lack.
 func withParents(records []*record) []*record {
-	known := make(map[string]bool, len(records))
+	byPath := make(map[string]*record, len(records))
 	for _, c := range records {
-		known[c.path] = true
-		for path := parentOf(c.path); !known[path]; path = parentOf(path) {
-			known[path] = true
-			records = append(records, &record{line: c.line, path: path, data: []byte{}, implied: true})
+		byPath[c.path] = c
+		for path := c.path; path != zpath.Root; {
+			path = parentOf(path)
+			parent := byPath[path]
+			if parent == nil {
+				parent = &record{line: c.line, path: path, data: []byte{}, acl: c.acl, implied: true}
+				byPath[path], records = parent, append(records, parent)
+			}
+			if !parent.implied {
+				break
+			}
+			if parent.conflict == nil && !slices.Equal(parent.newACL(), c.newACL()) {
+				parent.conflict = c
+			}
 		}
 	}
 	sortRecords(records)

@@ -1,7 +1,6 @@
 package online
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -59,7 +58,7 @@ func TestACLsAreRead(t *testing.T) {
 		"digest:alice:x:r":                  nil,
 		"":                                  nil,
 	} {
-		if got, err := parseACL(text); (err != nil) != (want == nil) || (want != nil && !bytes.Equal(got, encodeACL(want))) {
+		if got, err := parseACL(text); (err != nil) != (want == nil) || !slices.Equal(got, want) {
 			t.Errorf("%q gives %q and %v", text, got, err)
 		}
 	}
@@ -68,7 +67,8 @@ func TestACLsAreRead(t *testing.T) {
 func FuzzACL(f *testing.F) {
 	f.Add("world:anyone:r,ip:::1:cdrwa")
 	f.Fuzz(func(t *testing.T, text string) {
-		if encoded, err := parseACL(text); err == nil {
+		if parsed, err := parseACL(text); err == nil {
+			encoded := encodeACL(parsed)
 			d := wire.NewDecoder(encoded)
 			if list := fromWire(d.ACLs()); d.Failed() || show.ACL(list) == "" {
 				t.Errorf("got %q", encoded)

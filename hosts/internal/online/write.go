@@ -10,10 +10,8 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/paddock-zk/paddock/core/acl"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/wire"
-	"github.com/paddock-zk/paddock/core/zpath"
 	"github.com/paddock-zk/paddock/hosts/internal/client"
 )
 
@@ -109,7 +107,7 @@ func (a *app) createCommand() *cobra.Command {
   paddock create --user alice --acl auth::cdrwa /app/secret --file secret.txt`,
 	}
 	file, set := dataFileFlag(command), command.Flags()
-	set.BoolVarP(&flags.parents, "parents", "p", false, "create missing parents, empty and open to all")
+	set.BoolVarP(&flags.parents, "parents", "p", false, "create missing parents, empty and with the same ACL")
 	set.BoolVar(&flags.sequential, "sequential", false, "have the server append a counter to the name")
 	set.BoolVarP(&flags.ephemeral, "ephemeral", "e", false, "end the node with the session; only in paddock shell")
 	set.BoolVar(&flags.container, "container", false, "have the server delete the node once its last child is gone")
@@ -144,9 +142,11 @@ func (r *run) create(flags *createFlags, file string) (err error) {
 		return fmt.Errorf("--ttl is %v: make it 1ms or more", flags.ttl)
 	}
 	request, path := flags.request(), r.path
-	if request.ACL, err = parseACL(flags.acl); err != nil {
+	list, err := parseACL(flags.acl)
+	if err != nil {
 		return err
 	}
+	request.ACL = encodeACL(list)
 	if request.Data, err = r.data(file); err != nil {
 		return err
 	}
@@ -155,7 +155,9 @@ func (r *run) create(flags *createFlags, file string) (err error) {
 	}
 	reply := r.session.Do(r.ctx, request, path)
 	if reply.Code == wire.NoNode && flags.parents {
-		if err := r.createParents(path); err != nil {
+		parents := newParents{run: r}
+		defer func() { err = parents.finish(err) }()
+		if err := parents.createAbove(path, list); err != nil {
 			return err
 		}
 		reply = r.session.Do(r.ctx, request, path)
@@ -165,23 +167,6 @@ func (r *run) create(flags *createFlags, file string) (err error) {
 	}
 	if reply.Err == nil {
 		r.result(entry{Path: reply.Path}, "%s", monitor.Printable(reply.Path))
-	}
-	return reply.Err
-}
-
-// createParents works upward, since creating a node that exists can fail on its parent's ACL.
-func (r *run) createParents(path string) error {
-	parent := parentOf(path)
-	request := wire.Request{Op: wire.OpCreate, Data: []byte{}, ACL: []byte(acl.Open)}
-	reply := r.session.Do(r.ctx, request, parent)
-	if reply.Code == wire.NoNode && parent != zpath.Root {
-		if err := r.createParents(parent); err != nil {
-			return err
-		}
-		reply = r.session.Do(r.ctx, request, parent)
-	}
-	if reply.Code == wire.NodeExists {
-		return nil
 	}
 	return reply.Err
 }
