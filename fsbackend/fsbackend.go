@@ -34,6 +34,13 @@ type Locker interface {
 	Lock(name string) (io.Closer, error)
 }
 
+// A WriterFinder is a filesystem that can notice a server which takes no lock.
+type WriterFinder interface {
+	// FindWriter describes another process that has the named file open for
+	// writing. It finds none where the system cannot tell.
+	FindWriter(name string) (writer string, found bool)
+}
+
 // ErrLocked reports a lock that is already held. It also matches fs.ErrExist,
 // so that callers can recognise it without importing this package.
 var ErrLocked error = lockedError{}

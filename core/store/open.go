@@ -41,37 +41,6 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// A locker is a filesystem that can keep a second server out. A held lock gives fs.ErrExist.
-type locker interface {
-	Lock(name string) (io.Closer, error)
-}
-
-// Lock keeps other servers and repairs out of the directory, if the filesystem has locks.
-func (d Dir) Lock() (unlock func(), err error) {
-	var held []io.Closer
-	unlock = func() {
-		for _, lock := range held {
-			_ = lock.Close() // nothing was written through it
-		}
-	}
-	lockable, ok := d.Fs.(locker)
-	if !ok {
-		return unlock, nil
-	}
-	for _, folder := range d.folders() {
-		lock, err := lockable.Lock(filepath.Join(folder, lockName))
-		if err != nil {
-			unlock()
-			if errors.Is(err, fs.ErrExist) {
-				return nil, fmt.Errorf("%q is in use by another Paddock: stop that one, or choose another data directory", folder)
-			}
-			return nil, errors.Wrap(err, "cannot lock the data directory")
-		}
-		held = append(held, lock)
-	}
-	return unlock, nil
-}
-
 // Open locks the directory, restores its state, and readies it for appending.
 func Open(options Options) (*Store, error) {
 	if err := options.Dir.Create(options.CreateDirs); err != nil {
@@ -110,6 +79,9 @@ func (s *Store) recover() error {
 	}
 	s.state, s.uncommitted, s.snapshotZxid = restored.State, restored.Uncommitted, restored.Snapshot.Zxid
 	s.report(restored)
+	for _, skipped := range restored.Skipped {
+		s.unusable = append(s.unusable, skipped.File)
+	}
 	if err := s.settle(restored); err != nil {
 		return errors.Wrap(err, "cannot ready the data directory")
 	}
@@ -124,7 +96,7 @@ func (s *Store) recover() error {
 	if restored.FromZooKeeper || len(restored.Skipped) > 0 {
 		s.schedule.draw()
 		s.BeginSnapshot()
-		s.snapshot.started = true // ahead of any purge, which tests only the seals of those that restore skipped
+		s.snapshot.started = true // ahead of any purge, which can then count it
 	}
 	return nil
 }

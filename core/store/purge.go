@@ -1,13 +1,17 @@
 package store
 
-import "github.com/pkg/errors"
+import (
+	"slices"
+
+	"github.com/pkg/errors"
+)
 
 // SchedulePurge makes a purge one of the next chores.
 func (s *Store) SchedulePurge() { s.purgeOwed = true }
 
 // purge never fails the Store: files that are left only take room.
 func (s *Store) purge(hold LogHold) error {
-	removed, err := s.dir.purge(s.options.RetainSnapshots, hold)
+	removed, err := s.dir.purge(s.options.RetainSnapshots, hold, s.unusable)
 	if err != nil {
 		s.options.Logger.Warn("could not purge old files", "error", err)
 	} else if removed > 0 {
@@ -16,23 +20,25 @@ func (s *Store) purge(hold LogHold) error {
 	return nil
 }
 
-// purge keeps retain snapshots, counted from the newest that reads back whole,
-// and the logs that the oldest of them needs. Newer, damaged ones stay too.
-func (d Dir) purge(retain int, hold LogHold) (removed int, err error) {
+// purge keeps the newest retain snapshots that read back whole, the damaged ones among
+// and after them, and the logs that the oldest needs. With fewer good ones it keeps everything.
+// The snapshots in unusable have been found not to load, though their seals may be good.
+func (d Dir) purge(retain int, hold LogHold, unusable []File) (removed int, err error) {
 	files, err := d.List()
 	if err != nil || len(files.Snapshots) < retain {
 		return 0, err
 	}
-	newestGood := len(files.Snapshots) - 1
-	for ; newestGood >= 0; newestGood-- {
-		if _, err := d.CheckSnapshot(files.Snapshots[newestGood]); err == nil {
-			break
+	oldestKept, good := len(files.Snapshots), 0
+	for oldestKept > 0 && good < retain {
+		oldestKept--
+		file := files.Snapshots[oldestKept]
+		if _, err := d.CheckSnapshot(file); err == nil && !slices.Contains(unusable, file) {
+			good++
 		}
 	}
-	if newestGood < 0 {
-		return 0, errors.New("no snapshot reads back whole, so all files are kept")
+	if good < retain {
+		return 0, errors.Errorf("only %d of %d snapshots are usable, so all files are kept", good, len(files.Snapshots))
 	}
-	oldestKept := max(newestGood+1-retain, 0)
 	staleSnapshots := files.Snapshots[:oldestKept]
 	staleLogs := files.Logs[:len(files.Logs)-len(files.LogsFrom(files.Snapshots[oldestKept].Zxid))]
 	// Snapshots go first, so that an interruption leaves none without its logs.

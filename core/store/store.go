@@ -42,7 +42,8 @@ type Store struct {
 	log *txnlog.Writer
 
 	snapshot     *snapshotTask
-	snapshotZxid int64 // of the last one begun, or else of the one restored
+	snapshotZxid int64  // of the last one begun, or else of the one restored
+	unusable     []File // the snapshots that restore skipped
 	purgeOwed    bool
 	hold         LogHold
 	closing      bool

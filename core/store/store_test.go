@@ -209,9 +209,32 @@ func TestPurge(t *testing.T) {
 		for _, file := range f.list().Snapshots[6-damaged:] {
 			f.edit(file.Path, func(b []byte) []byte { b[100]++; return b })
 		}
-		_, err := f.dir.purge(3, LogHold{})
+		_, err := f.dir.purge(3, LogHold{}, nil)
 		if got := zxidsOf(f.list().Snapshots) + " " + zxidsOf(f.list().Logs); got != want || (err != nil) != (damaged == 6) {
 			t.Errorf("with %d damaged: left %s (%v), want %s", damaged, got, err, want)
+		}
+		f.expectRestored()
+	}
+}
+
+func TestPurgeCountsNoDamagedSnapshot(t *testing.T) {
+	for damaged := range 1 << 6 {
+		f := newFixture(t)
+		f.writeGenerations()
+		var good []File
+		for i, file := range f.list().Snapshots {
+			if damaged>>i&1 == 0 {
+				good = append(good, file)
+			} else {
+				f.edit(file.Path, func(b []byte) []byte { return b[:len(b)/2] })
+			}
+		}
+		_, _ = f.dir.purge(3, LogHold{}, nil)
+		left := f.list().Snapshots
+		for i, file := range good {
+			if want := i >= len(good)-3; slices.Contains(left, file) != want {
+				t.Errorf("with the damage %06b, %s are left of the good %s", damaged, zxidsOf(left), zxidsOf(good))
+			}
 		}
 		f.expectRestored()
 	}
@@ -233,6 +256,9 @@ func TestPurgeAtTheStartSparesTheSnapshotThatRestoreUsed(t *testing.T) {
 	s := f.open(f.options())
 	for s.SchedulePurge(); s.HasChore(); f.expectRestored() {
 		f.doChore(s)
+	}
+	if got, want := zxidsOf(f.list().Snapshots), "[2 4 6 8 10 11]"; got != want {
+		t.Errorf("left %s, want %s", got, want)
 	}
 }
 

@@ -19,7 +19,8 @@ import (
 )
 
 // New returns a filesystem that takes the operating system's paths. It is an
-// fsbackend.Locker; its files are fsbackend.Preallocators and Datasyncers.
+// fsbackend.Locker, and on Linux and Windows a WriterFinder; its files are
+// fsbackend.Preallocators and Datasyncers.
 func New() afero.Fs { return filesystem{} }
 
 type filesystem struct{ osfs.Fs[file] }
