@@ -194,3 +194,16 @@ func must(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+// AwaitExitWith requires the server to end by itself, after printing the text.
+func (s *Server) AwaitExitWith(t testing.TB, text string) {
+	t.Helper()
+	select {
+	case <-s.exited:
+	case <-time.After(patience):
+		t.Fatalf("%s still runs after %v", s.program.Name, patience)
+	}
+	if !strings.Contains(s.Log(t), text) {
+		t.Fatalf("%s has ended without printing %q", s.program.Name, text)
+	}
+}
