@@ -62,12 +62,13 @@ func TestWhoIsAdmitted(t *testing.T) {
 		options server.TLS
 		want    string
 	}{
-		"need":       {server.TLS{}, "trusted old host"},
-		"want":       {server.TLS{ClientAuth: server.WantCertificate}, "trusted old host nameless"},
-		"none":       {server.TLS{ClientAuth: server.NoCertificate}, "trusted old host nameless stranger"},
-		"host check": {server.TLS{CheckClientHost: true}, "host"},
-		"1.3":        {server.TLS{MinVersion: tls.VersionTLS13}, "trusted host"},
-		"suite":      {server.TLS{CipherSuites: []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384}}, "trusted host"},
+		"need":          {server.TLS{}, "trusted old host reverse"},
+		"want":          {server.TLS{ClientAuth: server.WantCertificate}, "trusted old host reverse nameless"},
+		"none":          {server.TLS{ClientAuth: server.NoCertificate}, "trusted old host reverse nameless stranger"},
+		"host check":    {server.TLS{CheckClientHost: true}, "host reverse"},
+		"address check": {server.TLS{CheckClientHost: true, NoReverseLookup: true}, "host"},
+		"1.3":           {server.TLS{MinVersion: tls.VersionTLS13}, "trusted host reverse"},
+		"suite":         {server.TLS{CipherSuites: []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384}}, "trusted host reverse"},
 	} {
 		s := newSite(t)
 		test.options.Fs, test.options.KeyStore, test.options.TrustStore = s.TLS.Fs, s.TLS.KeyStore, s.TLS.TrustStore
@@ -76,7 +77,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 		old.MaxVersion, old.CipherSuites = tls.VersionTLS12, []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256}
 		stranger.Certificates = []tls.Certificate{*issue(t, issue(t, nil, "authority"), "alice")}
 		for who, config := range map[string]*tls.Config{
-			"trusted": s.as(t, "alice"), "old": old, "host": s.as(t, "server"), "nameless": s.as(t, ""), "stranger": stranger,
+			"trusted": s.as(t, "alice"), "old": old, "host": s.as(t, "server"), "reverse": s.as(t, "localhost"), "nameless": s.as(t, ""), "stranger": stranger,
 		} {
 			if got := ask(addr, "ruok", config) == "imok"; got != strings.Contains(test.want, who) {
 				t.Errorf("%s: %s admitted: %v", name, who, got)

@@ -55,6 +55,14 @@ func Allows(whitelist []string, name string) bool {
 	return name == "srvr" || slices.Contains(whitelist, name) || slices.Contains(whitelist, "*")
 }
 
+// AllowIsro returns the whitelist for read-only mode, whose clients send isro to find a server that takes writes.
+func AllowIsro(whitelist []string) []string {
+	if Allows(whitelist, "isro") {
+		return whitelist
+	}
+	return append(slices.Clip(whitelist), "isro")
+}
+
 // PartsFor returns what a word needs in its Report.
 func PartsFor(name string) Parts { return words[name].parts }
 

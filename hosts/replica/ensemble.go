@@ -58,6 +58,8 @@ type TLS struct {
 	SkipHostCheck bool
 	// SkipCallerHostCheck does so only on the links that others open.
 	SkipCallerHostCheck bool
+	// NoReverseLookup does not accept a certificate for a name that only a look-up of the member's address gives.
+	NoReverseLookup bool
 	// Reload gives each new link the stores as they then are.
 	Reload bool
 }
@@ -94,7 +96,7 @@ func (e *Ensemble) auth(fs afero.Fs, logger *slog.Logger) (transport.Auth, error
 		return nil, errors.Wrap(err, "sslQuorum")
 	}
 	return &transport.Certificates{
-		Source: source, Reload: e.TLS.Reload, Logger: logger,
+		Source: source, Reload: e.TLS.Reload, NoReverseLookup: e.TLS.NoReverseLookup, Logger: logger,
 		CheckCalled: !e.TLS.SkipHostCheck, CheckCaller: !e.TLS.SkipHostCheck && !e.TLS.SkipCallerHostCheck,
 	}, nil
 }

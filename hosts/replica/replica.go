@@ -76,6 +76,9 @@ func Start(options Options) (*Replica, error) {
 	}
 	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
 	options.Server.OpenEngine = func(engine core.Options) (_ server.Engine, err error) {
+		if e.ReadOnlyMode {
+			engine.Settings.FourLetterWords = monitor.AllowIsro(engine.Settings.FourLetterWords)
+		}
 		r.member, err = ensemble.Open(engine, ensemble.Config{
 			ID: e.ID, Roster: e.Roster, SyncLimit: e.SyncLimit, InitLimit: e.InitLimit,
 			ReadOnlyMode: e.ReadOnlyMode, AllowLoneVoter: e.AllowLoneVoter, Network: network,

@@ -46,6 +46,8 @@ type TLS struct {
 	ClientAuth ClientAuth
 	// CheckClientHost requires a client's certificate to name its address, or a name that this resolves to and from.
 	CheckClientHost bool
+	// NoReverseLookup leaves only the address for that check.
+	NoReverseLookup bool
 
 	// These are as in tls.Config.
 	MinVersion, MaxVersion uint16
@@ -107,7 +109,7 @@ func (l *secureListener) configure(hello *tls.ClientHelloInfo) (*tls.Config, err
 	}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		if o.CheckClientHost && len(state.PeerCertificates) > 0 &&
-			!keystore.NamesAddress(hello.Context(), state.PeerCertificates[0], addrPortOf(hello.Conn.RemoteAddr()).Addr()) {
+			!keystore.NamesAddress(hello.Context(), state.PeerCertificates[0], addrPortOf(hello.Conn.RemoteAddr()).Addr(), !o.NoReverseLookup) {
 			return errors.New("the certificate does not name the client's host, as ssl.clientHostnameVerification requires")
 		}
 		return nil

@@ -65,10 +65,11 @@ func TestEveryEnsembleKeyTakesEffect(t *testing.T) {
 		ssl.quorum.trustStore.password=p
 		ssl.quorum.hostnameVerification=false
 		ssl.quorum.clientHostnameVerification=false
+		ssl.quorum.allowReverseDnsLookup=false
 		sslQuorumReloadCertFiles=true`: func(e *replica.Ensemble) {
 			e.TLS = &replica.TLS{
 				KeyStore: replica.Store{Path: "/k", Password: secret}, TrustStore: replica.Store{Path: "/t", Password: "p"},
-				SkipHostCheck: true, SkipCallerHostCheck: true, Reload: true,
+				SkipHostCheck: true, SkipCallerHostCheck: true, NoReverseLookup: true, Reload: true,
 			}
 		},
 	} {

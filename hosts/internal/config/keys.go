@@ -67,7 +67,7 @@ func ensembleKeys() table {
 		server.* dynamicConfigFile standaloneEnabled paddock.clusterName paddock.peerSecret paddock.peerSecretFile sslQuorum
 		ssl.quorum.keyStore.location ssl.quorum.keyStore.password ssl.quorum.keyStore.passwordPath ssl.quorum.keyStore.type
 		ssl.quorum.trustStore.location ssl.quorum.trustStore.password ssl.quorum.trustStore.passwordPath ssl.quorum.trustStore.type
-		ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification`) {
+		ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification ssl.quorum.allowReverseDnsLookup`) {
 		keys = append(keys, key{name, honoured, guarded, nil})
 	}
 	return keys

@@ -2,15 +2,18 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/monitor"
 )
 
 const superDigest = "super:xQJmxLMiHGwaqBvst5y6rkB6HQs="
@@ -209,6 +212,59 @@ func TestIsroIsAllowedInReadOnlyMode(t *testing.T) {
 	} {
 		if diff := cmp.Diff(want, mustLoad(t, minimal+lines, Options{}).Engine.FourLetterWords); diff != "" {
 			t.Errorf("%q:\n%s", lines, diff)
+		}
+	}
+}
+
+func TestManualGivesEachSettingsDefaultAndRange(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, honoured, _ := strings.Cut(string(manual), "\n## Honoured keys")
+	inWords := map[string]string{
+		"clientPort": "", "dataLogDir": "dataDir", "minSessionTimeout": "2 ticks", "maxSessionTimeout": "20 ticks", "snapshot.compression.method": "none",
+	}
+	settings := defaults(Options{File: "zoo.cfg"})
+	for _, s := range settings.All() {
+		_, row, _ := strings.Cut(honoured, "\n| `"+s.Key+"` |")
+		row, _, _ = strings.Cut(row, "\n")
+		cell, meaning, _ := strings.Cut(row, "|")
+		cfg := s.Tag.Get("cfg")
+		want, worded := inWords[s.Key]
+		switch {
+		case worded:
+		case s.Value.Kind() == reflect.Slice:
+			want = strings.Join(slices.DeleteFunc(slices.Clone(knownWords), func(word string) bool { return word == "*" || !monitor.Allows(nil, word) }), ", ")
+		case strings.Contains(cfg, "yesOrNo"):
+			want = map[bool]string{true: "yes", false: "no"}[s.Value.Bool()]
+		default:
+			want = fmt.Sprint(s.Value)
+		}
+		if strings.Contains(cfg, "anyBase") {
+			want += " †"
+		}
+		if got := strings.TrimSpace(strings.ReplaceAll(cell, "`", "")); row == "" || got != want {
+			t.Errorf("the manual gives the default of %s as %q, want %q", s.Key, got, want)
+		}
+
+		var bounds []string
+		least, most := s.Bounds()
+		if raiseTo := s.Number("raise", 0); raiseTo > 0 {
+			bounds = append(bounds, fmt.Sprint("raised to ", raiseTo))
+		} else if least > 0 {
+			bounds = append(bounds, fmt.Sprint("at least ", least))
+		}
+		if most < math.MaxInt32 {
+			bounds = append(bounds, fmt.Sprint("at most ", most))
+		}
+		if got := regexp.MustCompile(`(raised to|at least|at most) \d+`).FindAllString(meaning, -1); !slices.Equal(got, bounds) {
+			t.Errorf("the manual gives the bounds of %s as %q, want %q", s.Key, got, bounds)
+		}
+		for _, choice := range s.Choices() {
+			if choice != "" && !strings.Contains(meaning, "`"+choice+"`") {
+				t.Errorf("the manual lacks the value %s of %s", choice, s.Key)
+			}
 		}
 	}
 }

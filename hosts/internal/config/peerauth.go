@@ -48,11 +48,12 @@ func (l *loader) checkSecret(e entry, secret string) string {
 
 func (l *loader) readQuorumTLS() *replica.TLS {
 	t := &replica.TLS{KeyStore: l.readStore("ssl.quorum.keyStore"), TrustStore: l.readStore("ssl.quorum.trustStore")}
-	checkHost, checkCaller := true, true
+	checkHost, checkCaller, reverseLookup := true, true, true
 	l.read("ssl.quorum.hostnameVerification", strictBoolean(&checkHost))
 	l.read("ssl.quorum.clientHostnameVerification", strictBoolean(&checkCaller))
+	l.read("ssl.quorum.allowReverseDnsLookup", strictBoolean(&reverseLookup))
 	l.read("sslQuorumReloadCertFiles", strictBoolean(&t.Reload))
-	t.SkipHostCheck, t.SkipCallerHostCheck = !checkHost, !checkCaller
+	t.SkipHostCheck, t.SkipCallerHostCheck, t.NoReverseLookup = !checkHost, !checkCaller, !reverseLookup
 	return t
 }
 

@@ -43,6 +43,7 @@ func TestSecurityKeysTakeEffect(t *testing.T) {
 		ssl.ciphersuites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_RSA_WITH_RC4_128_SHA
 		ssl.clientHostnameVerification=true
 		client.certReload=false
+		ssl.allowReverseDnsLookup=false
 		X509AuthenticationProvider.superUser=CN=Zoë
 		superUser=a
 		superUser.2=b
@@ -57,7 +58,7 @@ func TestSecurityKeysTakeEffect(t *testing.T) {
 	}
 	wantWarning(t, c, "unknown or weak")
 	if diff := cmp.Diff(&server.TLS{
-		Listen: "[::1]:2281", Only: true, NoReload: true, ClientAuth: server.WantCertificate, CheckClientHost: true,
+		Listen: "[::1]:2281", Only: true, NoReload: true, ClientAuth: server.WantCertificate, CheckClientHost: true, NoReverseLookup: true,
 		KeyStore: server.Store{Path: "/k", Password: "hunter2"}, TrustStore: server.Store{Path: "/t", Password: "p"},
 		MinVersion: tls.VersionTLS12, MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256},
 	}, c.TLS); diff != "" {

@@ -98,10 +98,9 @@ func oneOf(field *string, choices []string) setter {
 	}
 }
 
-// allowIsro adds the word by which read-only clients find a server that takes writes, as ZooKeeper does.
+// allowIsro also applies to a standalone server, as in ZooKeeper.
 func (l *loader) allowIsro() {
-	e, _ := l.inForce("readonlymode.enabled")
-	if words := &l.Engine.FourLetterWords; strings.EqualFold(e.value, "true") && !monitor.Allows(*words, "isro") {
-		*words = append(*words, "isro")
+	if e, _ := l.inForce("readonlymode.enabled"); strings.EqualFold(e.value, "true") {
+		l.Engine.FourLetterWords = monitor.AllowIsro(l.Engine.FourLetterWords)
 	}
 }

@@ -37,10 +37,12 @@ func (l *loader) chooseTLS() {
 	if t.ClientAuth != server.NoCertificate {
 		t.TrustStore = l.readStore("ssl.trustStore")
 	}
-	reload, checkHosts := true, true
+	reload, checkHosts, reverseLookup := true, true, true
 	l.read("client.certReload", onOrOff(&reload))
 	l.read("ssl.hostnameVerification", onOrOff(&checkHosts))
 	l.read("ssl.clientHostnameVerification", onOrOff(&t.CheckClientHost))
+	l.read("ssl.allowReverseDnsLookup", onOrOff(&reverseLookup))
+	t.NoReverseLookup = !reverseLookup
 	t.NoReload, t.CheckClientHost = !reload, t.CheckClientHost && checkHosts
 
 	t.MinVersion, t.MaxVersion = tls.VersionTLS12, tls.VersionTLS13

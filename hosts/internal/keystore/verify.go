@@ -34,11 +34,14 @@ func NamesHost(certificate *x509.Certificate, host string) bool {
 	return host != "" && (strings.EqualFold(name, host) || (&x509.Certificate{DNSNames: []string{name}}).VerifyHostname(host) == nil)
 }
 
-// NamesAddress reports whether a certificate is for an address, or for a name that it resolves to and from.
-func NamesAddress(ctx context.Context, certificate *x509.Certificate, address netip.Addr) bool {
+// NamesAddress reports whether a certificate is for an address or, with reverseLookup, for a name that it resolves to and from.
+func NamesAddress(ctx context.Context, certificate *x509.Certificate, address netip.Addr, reverseLookup bool) bool {
 	address = address.Unmap()
 	if NamesHost(certificate, address.String()) {
 		return true
+	}
+	if !reverseLookup {
+		return false
 	}
 	names, _ := net.DefaultResolver.LookupAddr(ctx, address.String()) // a failure leaves nothing to match
 	return slices.ContainsFunc(names, func(name string) bool {

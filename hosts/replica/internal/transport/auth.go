@@ -128,6 +128,7 @@ type Certificates struct {
 	Reload bool
 	// CheckCalled and CheckCaller have the certificate of that end name its host.
 	CheckCalled, CheckCaller bool
+	NoReverseLookup          bool
 	Logger                   *slog.Logger
 }
 
@@ -157,7 +158,7 @@ func (a *Certificates) checkHost(ctx context.Context, stream net.Conn, dialed bo
 	}
 	certificate := stream.(*tls.Conn).ConnectionState().PeerCertificates[0]
 	remote, err := netip.ParseAddrPort(stream.RemoteAddr().String())
-	if keystore.NamesHost(certificate, listedHost) || err == nil && keystore.NamesAddress(ctx, certificate, remote.Addr()) {
+	if keystore.NamesHost(certificate, listedHost) || err == nil && keystore.NamesAddress(ctx, certificate, remote.Addr(), !a.NoReverseLookup) {
 		return nil
 	}
 	return refusal(fmt.Sprintf("the certificate of %q names neither the host %q nor the address %v: "+

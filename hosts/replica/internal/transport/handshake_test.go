@@ -60,23 +60,28 @@ func TestHandshakes(t *testing.T) {
 	}
 	lenient := holding(two, elsewhere)
 	lenient.CheckCaller = false
+	byName := selfSigned("localhost")
+	noLookup := holding(one, byName)
+	noLookup.NoReverseLookup = true
 	for name, test := range map[string]struct {
 		caller, called       Options
 		callerLog, calledLog string // both empty if they link
 	}{
-		"same secret":      {Options{ID: 1, Auth: secretA()}, Options{ID: 2, Auth: secretA()}, "", ""},
-		"another secret":   {Options{ID: 1, Auth: secretA()}, Options{ID: 2, Auth: secretB()}, "different paddock.peerSecret", "bad certificate"},
-		"no secret":        {Options{ID: 1}, Options{ID: 2, Auth: secretA()}, "it has a paddock.peerSecret", "it has no peer authentication"},
-		"trusted":          {Options{ID: 1, Auth: holding(one, two)}, Options{ID: 2, Auth: holding(two, one)}, "", ""},
-		"untrusted caller": {Options{ID: 1, Auth: holding(one, two)}, Options{ID: 2, Auth: holding(two, two)}, "cannot link", "trustStore"},
-		"untrusted called": {Options{ID: 1, Auth: holding(one, one)}, Options{ID: 2, Auth: holding(two, one)}, "trustStore", "bad certificate"},
-		"misnamed caller":  {Options{ID: 1, Auth: holding(elsewhere, two)}, Options{ID: 2, Auth: holding(two, elsewhere)}, "server 2 says", "names neither"},
-		"misnamed called":  {Options{ID: 1, Auth: holding(one, elsewhere)}, Options{ID: 2, Auth: holding(elsewhere, one)}, "names neither", "server 1 says"},
-		"caller unchecked": {Options{ID: 1, Auth: holding(elsewhere, two)}, Options{ID: 2, Auth: lenient}, "", ""},
-		"same name":        {Options{ID: 1, ClusterName: "a"}, Options{ID: 2, ClusterName: "a"}, "", ""},
-		"no name":          {Options{ID: 1}, Options{ID: 2, ClusterName: "a"}, "clusterName", "clusterName"},
-		"wrong myid":       {Options{ID: 1}, Options{ID: 3}, "server.2, and the member there has myid 3", "has myid 3"},
-		"same myid":        {Options{ID: 1}, Options{ID: 1}, "two members have myid 1", "two members have myid 1"},
+		"same secret":       {Options{ID: 1, Auth: secretA()}, Options{ID: 2, Auth: secretA()}, "", ""},
+		"another secret":    {Options{ID: 1, Auth: secretA()}, Options{ID: 2, Auth: secretB()}, "different paddock.peerSecret", "bad certificate"},
+		"no secret":         {Options{ID: 1}, Options{ID: 2, Auth: secretA()}, "it has a paddock.peerSecret", "it has no peer authentication"},
+		"trusted":           {Options{ID: 1, Auth: holding(one, two)}, Options{ID: 2, Auth: holding(two, one)}, "", ""},
+		"untrusted caller":  {Options{ID: 1, Auth: holding(one, two)}, Options{ID: 2, Auth: holding(two, two)}, "cannot link", "trustStore"},
+		"untrusted called":  {Options{ID: 1, Auth: holding(one, one)}, Options{ID: 2, Auth: holding(two, one)}, "trustStore", "bad certificate"},
+		"misnamed caller":   {Options{ID: 1, Auth: holding(elsewhere, two)}, Options{ID: 2, Auth: holding(two, elsewhere)}, "server 2 says", "names neither"},
+		"misnamed called":   {Options{ID: 1, Auth: holding(one, elsewhere)}, Options{ID: 2, Auth: holding(elsewhere, one)}, "names neither", "server 1 says"},
+		"caller unchecked":  {Options{ID: 1, Auth: holding(elsewhere, two)}, Options{ID: 2, Auth: lenient}, "", ""},
+		"reverse lookup":    {Options{ID: 1, Auth: holding(one, byName)}, Options{ID: 2, Auth: holding(byName, one)}, "", ""},
+		"no reverse lookup": {Options{ID: 1, Auth: noLookup}, Options{ID: 2, Auth: holding(byName, one)}, "names neither", "server 1 says"},
+		"same name":         {Options{ID: 1, ClusterName: "a"}, Options{ID: 2, ClusterName: "a"}, "", ""},
+		"no name":           {Options{ID: 1}, Options{ID: 2, ClusterName: "a"}, "clusterName", "clusterName"},
+		"wrong myid":        {Options{ID: 1}, Options{ID: 3}, "server.2, and the member there has myid 3", "has myid 3"},
+		"same myid":         {Options{ID: 1}, Options{ID: 1}, "two members have myid 1", "two members have myid 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			caller, called := startOnTCP(t, test.caller), startOnTCP(t, test.called)
