@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/fsbackend/fault"
@@ -174,6 +175,26 @@ func TestGarbageDoesNotCountAgainstTheLimit(t *testing.T) {
 		must(t, create(client, "/n", data))
 		must(t, client.Delete("/n", -1))
 	}
+}
+
+func TestClientsThatDoNotReadCannotTrapTheEngine(t *testing.T) {
+	options := native(mem.New(), "/data")
+	options.OpenEngine = wasmtest.Compile(t, wazerohost.Options{MemoryLimitMiB: 64}).OpenEngine
+	running, client := start(t, options)
+	must(t, create(client, "/large", make([]byte, 500_000)))
+	read := wire.Request{Op: wire.OpGetData, Path: []byte("/large")}
+	flood := wire.AppendBuffer(nil, (&wire.ConnectRequest{TimeoutMs: 60_000}).Append(nil))
+	flood = append(flood, bytes.Repeat(wire.AppendBuffer(nil, read.Append(wire.AppendRequestHeader(nil, 1, read.Op))), 1<<20)...)
+	var senders sync.WaitGroup
+	for range 9 {
+		socket, err := net.Dial("tcp", running.Addr())
+		must(t, err)
+		defer socket.Close()
+		must(t, socket.SetDeadline(time.Now().Add(time.Second)))
+		senders.Go(func() { _, _ = socket.Write(flood) }) // until the server stops reading
+	}
+	senders.Wait()
+	must(t, create(client, "/small", nil))
 }
 
 func TestFullDiskIsNamed(t *testing.T) {
