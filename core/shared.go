@@ -19,7 +19,8 @@ func OnlyReads(data []byte) bool {
 			return found
 		}
 		request := wire.NewDecoder(frame)
-		if request.Int32(); !isPlainRead(wire.Op(request.Int32())) || frame[len(frame)-1] != 0 { // the watch flag
+		request.Int32()
+		if !isPlainRead(wire.Op(request.Int32())) || frame[len(frame)-1] != 0 { // the watch flag
 			return false
 		}
 	}
@@ -53,7 +54,8 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 		if !isPlainRead(r.op) || len(frame) > e.settings.MaxFrameBytes {
 			break
 		}
-		if d.Request(r.op, &read); d.Failed() || read.Watch {
+		d.Request(r.op, &read)
+		if d.Failed() || read.Watch {
 			break
 		}
 		mark := e.beginReply(c, r)

@@ -1,4 +1,4 @@
-// Package fsbackend names the optional abilities of a filesystem backend. The
+// Package fsbackend names the optional methods of a filesystem backend. The
 // backends themselves are the packages below it.
 //
 // The engine runs on any afero.Fs. It finds these methods by type assertion,

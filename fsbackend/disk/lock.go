@@ -21,7 +21,7 @@ func (filesystem) Lock(name string) (io.Closer, error) {
 }
 
 // openLockFile asks for write access, which NFS needs for an exclusive lock,
-// but settles for reading a file that another user's run left behind.
+// but falls back to reading a file that another user's run left behind.
 func openLockFile(name string) (file, error) {
 	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o644)
 	if errors.Is(err, fs.ErrPermission) {

@@ -1,4 +1,4 @@
-// Package fault makes a filesystem fail on cue.
+// Package fault makes a filesystem fail on demand.
 //
 // An [Injector] numbers every call on the filesystems that it wraps, and on
 // their files and locks. It can fail a call by its number, and show each call to
@@ -28,7 +28,7 @@ var (
 	// ErrShortWrite is a disk that fills in mid-write. It matches
 	// io.ErrShortWrite and ENOSPC. On calls other than writes it is ErrNoSpace.
 	ErrShortWrite = fmt.Errorf("%w: %w", io.ErrShortWrite, ErrNoSpace)
-	// ErrDrop skips a call and reports success, as a disk that lies about its
+	// ErrDrop skips a call and reports success, as a disk that ignores
 	// syncs does. Close, and calls that must return a value, fail instead.
 	ErrDrop = errors.New("call dropped")
 )
@@ -74,7 +74,7 @@ func (c Call) String() string {
 	return fmt.Sprintf("%s %s", c.Kind, c.Path)
 }
 
-// An Injector decides the fate of calls. Its zero value lets all of them pass,
+// An Injector decides which calls fail. Its zero value lets all of them pass,
 // and it is safe for concurrent use. To keep counting across a crash, wrap the
 // new filesystem with the same Injector.
 type Injector struct {
@@ -131,8 +131,8 @@ func (in *Injector) SetHook(hook func(Call) error) {
 	in.hook = hook
 }
 
-// admit counts a call and returns the fault that it must suffer, if any.
-func (in *Injector) admit(c Call) error {
+// intercept counts a call and returns the fault to inject, if any.
+func (in *Injector) intercept(c Call) error {
 	in.mu.Lock()
 	in.calls++
 	c.N = in.calls
@@ -159,7 +159,7 @@ func (in *Injector) admit(c Call) error {
 
 // do makes a call that returns only an error, and so can be dropped.
 func (in *Injector) do(c Call, call func() error) error {
-	err := in.admit(c)
+	err := in.intercept(c)
 	if err == nil {
 		return call()
 	}
@@ -171,7 +171,7 @@ func (in *Injector) do(c Call, call func() error) error {
 
 // get makes a call that returns a value.
 func get[T any](in *Injector, c Call, call func() (T, error)) (T, error) {
-	if err := in.admit(c); err != nil {
+	if err := in.intercept(c); err != nil {
 		var none T
 		return none, err
 	}

@@ -56,7 +56,7 @@ func (f *file) WriteAt(data []byte, offset int64) (int, error) {
 }
 
 func (f *file) write(data []byte, write func([]byte) (int, error)) (int, error) {
-	injected := f.in.admit(f.call(Write))
+	injected := f.in.intercept(f.call(Write))
 	if injected == nil {
 		return write(data)
 	}

@@ -121,7 +121,7 @@ type lock struct {
 func (l lock) Close() error { return l.in.close(l.path, l.inner) }
 
 func (in *Injector) close(path string, inner io.Closer) error {
-	injected := in.admit(Call{Kind: Close, Path: path})
+	injected := in.intercept(Call{Kind: Close, Path: path})
 	if err := inner.Close(); err != nil {
 		return err
 	}

@@ -74,7 +74,8 @@ func readdir(x *fixture) {
 	var paged []fs.FileInfo
 	for len(paged) < len(want) {
 		some, err := dir.Readdir(7)
-		if x.ok(err); len(some) == 0 || len(some) > 7 {
+		x.ok(err)
+		if len(some) == 0 || len(some) > 7 {
 			x.Fatalf("Readdir(7) returned %d entries", len(some))
 		}
 		paged = append(paged, some...)

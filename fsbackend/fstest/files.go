@@ -80,14 +80,16 @@ func readWriteSeek(x *fixture) {
 	seek(1, io.SeekStart, 1)
 	seek(1, io.SeekCurrent, 2)
 	rest, err := io.ReadAll(file)
-	if x.ok(err); string(rest) != "cdef\x00\x00g" {
+	x.ok(err)
+	if string(rest) != "cdef\x00\x00g" {
 		x.Fatalf("read %q from offset 2", rest)
 	}
 	_, err = file.Read(buf)
 	x.failsWith(io.EOF, "Read at the end", err)
 
 	info, err := file.Stat()
-	if x.ok(err); info.Name() != "file" || info.Size() != 9 || !info.Mode().IsRegular() {
+	x.ok(err)
+	if info.Name() != "file" || info.Size() != 9 || !info.Mode().IsRegular() {
 		x.Fatalf("Stat of the open file = %s", fs.FormatFileInfo(info))
 	}
 }

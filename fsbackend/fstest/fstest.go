@@ -136,7 +136,8 @@ func (x *fixture) wantNames(dir string, want ...string) {
 	file := x.open(dir, os.O_RDONLY)
 	got, err := file.Readdirnames(-1)
 	x.ok(errors.Join(err, file.Close()))
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		x.Fatalf("%s holds %q, want %q", dir, got, want)
 	}
 }

@@ -95,12 +95,12 @@ func (c *content) sync() {
 
 // crash replays the changes that survive a power cut. A sector's bytes and the
 // growth of the file over them survive apart, so a file can end in zeros.
-func (c *content) crash(luck luck) {
+func (c *content) crash(policy crashPolicy) {
 	var steps int64
 	for _, d := range c.unsynced {
 		steps += max(2*d.sectors(), 1)
 	}
-	survives, found := luck(int(steps)), &c.durable
+	survives, found := policy(int(steps)), &c.durable
 	for _, d := range c.unsynced {
 		if d.isResize && survives() {
 			found.size = d.end

@@ -22,7 +22,7 @@ var ErrCrashed = errors.New("the filesystem has crashed")
 // From then on every call on m fails with [ErrCrashed], except Crash,
 // CrashLosingAll, Kill and Clone, which panic.
 func (m *Fs) Crash(seed uint64) *Fs {
-	return m.Kill().cutPower(seededLuck(seed))
+	return m.Kill().cutPower(seededPolicy(seed))
 }
 
 // CrashLosingAll is the [Fs.Crash] in which nothing unsynced survives. (Only
@@ -36,18 +36,18 @@ func (m *Fs) CrashLosingAll() *Fs {
 func (m *Fs) Kill() *Fs {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.mustBeAlive()
+	m.mustNotHaveCrashed()
 	next := mount(m.root, m.journal)
 	m.root, m.journal, m.locked = nil, nil, nil
 	return next
 }
 
 // Clone returns an independent copy with no locks held. What is unsynced in m
-// is unsynced in the copy, so m.Clone().Crash(seed) tries a crash and spares m.
+// is unsynced in the copy, so m.Clone().Crash(seed) tries a crash and leaves m unchanged.
 func (m *Fs) Clone() *Fs {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.mustBeAlive()
+	m.mustNotHaveCrashed()
 	copies, unsynced := nodeCopies{}, slices.Clone(m.journal)
 	for i := range unsynced {
 		c := &unsynced[i]
@@ -56,35 +56,35 @@ func (m *Fs) Clone() *Fs {
 	return mount(copies.of(m.root), unsynced)
 }
 
-func (m *Fs) mustBeAlive() {
+func (m *Fs) mustNotHaveCrashed() {
 	if m.root == nil {
 		panic("mem: this filesystem has already crashed; use the one that Crash or Kill returned")
 	}
 }
 
 // cutPower changes m in place, so nobody else may have seen m yet.
-func (m *Fs) cutPower(luck luck) *Fs {
-	m.journal.crash(luck)
+func (m *Fs) cutPower(policy crashPolicy) *Fs {
+	m.journal.crash(policy)
 	m.journal = nil
-	m.root.crash(luck)
+	m.root.crash(policy)
 	return m
 }
 
-func (n *node) crash(luck luck) {
-	n.content.crash(luck)
+func (n *node) crash(policy crashPolicy) {
+	n.content.crash(policy)
 	n.entries = maps.Clone(n.durableEntries)
 	for _, name := range slices.Sorted(maps.Keys(n.entries)) {
-		n.entries[name].crash(luck)
+		n.entries[name].crash(policy)
 	}
 }
 
-// luck is given the number of unsynced steps in a file or in the journal. Its
+// A crashPolicy is given the number of unsynced steps in a file or in the journal. Its
 // result says of each step in turn whether it survives.
-type luck func(steps int) (survives func() bool)
+type crashPolicy func(steps int) (survives func() bool)
 
-// seededLuck picks a pattern before it picks steps: coin flips alone would
+// seededPolicy picks a pattern before it picks steps: coin flips alone would
 // almost never lose, keep or cleanly cut a long write.
-func seededLuck(seed uint64) luck {
+func seededPolicy(seed uint64) crashPolicy {
 	random := rand.New(rand.NewPCG(seed, 0))
 	return func(steps int) func() bool {
 		var kept int

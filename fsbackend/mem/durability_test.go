@@ -129,7 +129,8 @@ func TestCrashKeepsSyncedNamesAndRenamesAtomically(t *testing.T) {
 			found := tree(m.Clone().Crash(random.Uint64()), "/")
 			names := map[string]int{}
 			for _, id := range found {
-				if names[id]++; id != "" && names[id] > 1 {
+				names[id]++
+				if id != "" && names[id] > 1 {
 					t.Fatalf("seed %d, step %d: %q has two names in %q", seed, step, id, found)
 				}
 			}

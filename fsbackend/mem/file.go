@@ -91,7 +91,8 @@ func (f *file) Write(data []byte) (n int, err error) {
 		if f.flag&os.O_APPEND != 0 {
 			start = f.node.content.live.size
 		}
-		if n, err = f.writeAt(data, start); n > 0 {
+		n, err = f.writeAt(data, start)
+		if n > 0 {
 			f.offset = start + int64(n)
 		}
 		return err

@@ -88,8 +88,8 @@ func (j *journal) sync(dir *node) {
 }
 
 // crash makes durable the changes that survive a power cut.
-func (j journal) crash(luck luck) {
-	survives, lost := luck(len(j)), keySet{}
+func (j journal) crash(policy crashPolicy) {
+	survives, lost := policy(len(j)), keySet{}
 	for _, c := range j {
 		if survives() && !lost.overlaps(c) {
 			c.makeDurable()

@@ -113,7 +113,8 @@ func (m *Fs) MkdirAll(name string, perm fs.FileMode) error {
 			if dir.entries[next] == nil {
 				m.journal.record(entryChange{to: entry{dir, next}, node: newDir(perm)})
 			}
-			if dir = dir.entries[next]; !dir.isDir() {
+			dir = dir.entries[next]
+			if !dir.isDir() {
 				return syscall.ENOTDIR
 			}
 		}

@@ -49,7 +49,8 @@ func TestHugeOffsets(t *testing.T) {
 	file := must(mem.New().Create("file"))
 	must(file.WriteAt([]byte("far"), 1<<50))
 	buf := make([]byte, 4)
-	if must(file.ReadAt(buf, 1<<50-1)); string(buf) != "\x00far" {
+	must(file.ReadAt(buf, 1<<50-1))
+	if string(buf) != "\x00far" {
 		t.Errorf("read %q", buf)
 	}
 	for _, err := range []error{errOf(file.WriteAt(buf, math.MaxInt64-1)), file.Truncate(math.MaxInt64)} {

@@ -9,14 +9,14 @@ import (
 	"github.com/paddock-zk/paddock/core"
 )
 
-// acceptRetry paces accepting while it fails, as it does when file descriptors run out.
+// acceptRetry is the pause after Accept fails, as it does when file descriptors run out.
 const acceptRetry = 250 * time.Millisecond
 
 func (s *Server) accept(listener net.Listener) {
 	for {
 		socket, err := listener.Accept()
 		if err == nil {
-			s.admit(socket)
+			s.register(socket)
 			continue
 		}
 		if errors.Is(err, net.ErrClosed) {
@@ -32,7 +32,7 @@ func (s *Server) accept(listener net.Listener) {
 	}
 }
 
-func (s *Server) admit(socket net.Conn) {
+func (s *Server) register(socket net.Conn) {
 	c := newConn(s, socket)
 	s.Drive(func(now core.Time) {
 		s.lastID++

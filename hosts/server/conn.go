@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// reportSentBytes is how much may be sent before the engine must hear of it. Less rides along with the next read.
+	// reportSentBytes is how much may be sent before the engine must be told. Less is reported with the next read.
 	reportSentBytes = core.OutputWindow / 8
 
 	lingerTime = core.LingerMs * time.Millisecond
-	// partingTime is how long a client that has all its output gets to close its own half, and all that it gets once the server stops.
-	partingTime = time.Second
+	// closeTimeout is how long a client that has all its output gets to close its own half, and all that it gets once the server stops.
+	closeTimeout = time.Second
 )
 
-// A conn moves bytes between one socket and the engine. Writing never holds up
-// reading, or anyone else: what the socket does not take at once goes to a goroutine of its own.
+// A conn moves bytes between one socket and the engine. Writing never blocks
+// reading, or other connections: what the socket does not take at once goes to a goroutine of its own.
 type conn struct {
 	server   *Server
 	id       core.ConnID
 	socket   net.Conn
-	writeNow func([]byte) int  // writes as much as fits without blocking
+	tryWrite func([]byte) int  // writes as much as fits without blocking
 	deliver  func(core.Output) // post, bound once
 
 	mu         sync.Mutex
@@ -31,20 +31,20 @@ type conn struct {
 	outbox     *[]byte   // nil if there is nothing to send
 	writing    bool      // someone is in flush
 	blocked    bool      // and waits for the socket
-	unreported int       // bytes sent that the engine has not heard of
+	unreported int       // bytes sent that the engine has not been told of
 	paused     bool
 	closing    bool // nothing more will be posted
 	finished   bool // nothing more will be written
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	c := &conn{server: server, socket: socket, writeNow: nonBlockingWriter(socket)}
+	c := &conn{server: server, socket: socket, tryWrite: nonBlockingWriter(socket)}
 	c.changed.L, c.deliver = &c.mu, c.post
 	return c
 }
 
 func (c *conn) serve() {
-	if c.secure() {
+	if c.handshakeTLS() {
 		c.read()
 	} else {
 		c.end()
@@ -59,7 +59,7 @@ func (c *conn) read() {
 		c.await(func() bool { return !c.paused || c.closing })
 		n, err := c.socket.Read(buf)
 		if first && buf[0] == 'm' { // of mntr; a handshake starts with 0
-			c.server.refreshHostFigures()
+			c.server.refreshHostMetrics()
 		}
 		if n > 0 && c.receive(buf[:n]) {
 			return
@@ -103,10 +103,11 @@ func (c *conn) end() {
 // isIdle is called under c.mu.
 func (c *conn) isIdle() bool { return !c.writing && c.outbox == nil }
 
-func (c *conn) receive(data []byte) (relieved bool) {
+func (c *conn) receive(data []byte) (readerSpawned bool) {
 	sent := c.takeUnreported()
 	if taken := c.receiveReads(data, sent); taken > 0 {
-		if c.flush(); taken == len(data) {
+		c.flush()
+		if taken == len(data) {
 			return false
 		}
 		data, sent = data[taken:], 0
@@ -116,11 +117,12 @@ func (c *conn) receive(data []byte) (relieved bool) {
 		if sent > 0 {
 			c.server.engine.Sent(c.id, sent, now)
 		}
-		if c.server.engine.Receive(c.id, data, now); isOneFrame(data) {
-			commit = c.server.borrowCommits(c)
+		c.server.engine.Receive(c.id, data, now)
+		if isOneFrame(data) {
+			commit = c.server.beginInlineCommit(c)
 		}
 	})
-	return commit != nil && c.server.runBorrowed(commit)
+	return commit != nil && c.server.runInlineCommit(commit)
 }
 
 // receiveReads shares the engine with other connections, if there is nothing to do but read.
@@ -192,7 +194,7 @@ func (c *conn) flush() {
 	c.mu.Unlock()
 
 	if box != nil {
-		if written := c.writeNow(*box); written < len(*box) {
+		if written := c.tryWrite(*box); written < len(*box) {
 			go c.keepWriting(box, written)
 			return
 		}
@@ -215,7 +217,7 @@ func (c *conn) keepWriting(box *[]byte, written int) {
 	}
 }
 
-// write blocks until the rest of box is sent, or the connection has failed. It returns the box to retire.
+// write blocks until the rest of box is sent, or the connection has failed. It returns the box to release.
 func (c *conn) write(box *[]byte, written int) *[]byte {
 	c.mu.Lock()
 	c.blocked = true
@@ -241,7 +243,7 @@ func (c *conn) reset() {
 	_ = socket.Close()
 }
 
-// reportSent speaks for all connections, if together they have much to report.
+// reportSent reports for all connections, if together they have much to report.
 func (c *conn) reportSent() {
 	s := c.server
 	sent := c.takeUnreported() // not inside Drive, which does nothing once the server has stopped
@@ -253,7 +255,7 @@ func (c *conn) reportSent() {
 	})
 }
 
-// advance retires a box that has been sent, and returns what the writer must do next.
+// advance releases a box that has been sent, and returns what the writer must do next.
 // If that is nothing, the caller is no longer the writer.
 func (c *conn) advance(sent *[]byte) (next *[]byte, report bool) {
 	c.mu.Lock()
@@ -272,15 +274,15 @@ func (c *conn) advance(sent *[]byte) (next *[]byte, report bool) {
 	c.changed.Broadcast()
 	if c.closing {
 		c.finished = true
-		c.hangUp()
+		c.closeWrite()
 	}
 	return nil, false
 }
 
-// hangUp closes only our half where it can. Closing both with input unread
+// closeWrite closes only our half where it can. Closing both with input unread
 // would reset the connection, and the client could lose the last reply.
-func (c *conn) hangUp() {
-	_ = c.socket.SetDeadline(time.Now().Add(partingTime))
+func (c *conn) closeWrite() {
+	_ = c.socket.SetDeadline(time.Now().Add(closeTimeout))
 	if half, ok := c.socket.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
 		_ = c.socket.Close()
 	}

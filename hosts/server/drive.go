@@ -8,7 +8,7 @@ import (
 )
 
 // Drive runs call, which may use the engine, under its lock, unless it is closed. Then it wakes the
-// lanes that have work and, outside the lock, sends what the engine put out.
+// lanes that have work and, outside the lock, sends the engine's output.
 func (s *Server) Drive(call func(now core.Time)) {
 	var few [32]*conn
 	s.mu.Lock()
@@ -27,14 +27,14 @@ func (s *Server) Drive(call func(now core.Time)) {
 		s.wakeLanes()
 	}
 	s.mu.Unlock()
-	// Waking thousands of watchers is a system call each, which should use all cores and hold up no commit.
-	for ; len(toFlush) > flushesAGoroutine; toFlush = toFlush[flushesAGoroutine:] {
-		go flushAll(slices.Clone(toFlush[:flushesAGoroutine]))
+	// Waking thousands of watchers is a system call each, which should use all cores and delay no commit.
+	for ; len(toFlush) > flushesPerGoroutine; toFlush = toFlush[flushesPerGoroutine:] {
+		go flushAll(slices.Clone(toFlush[:flushesPerGoroutine]))
 	}
 	flushAll(toFlush)
 }
 
-const flushesAGoroutine = 256
+const flushesPerGoroutine = 256
 
 func flushAll(conns []*conn) {
 	for _, c := range conns {
@@ -91,10 +91,11 @@ func (s *Server) finishJob(lane core.Lane, took time.Duration, now core.Time) (h
 	return handedOver
 }
 
-// commitAhead starts the next sync on a new goroutine, if a batch is waiting. This one has the last to apply and answer.
+// commitAhead starts the next sync on a new goroutine, if a batch is waiting.
+// This goroutine still has to apply and answer the previous batch.
 func (s *Server) commitAhead() bool {
-	engine, ok := s.engine.(overlapper)
-	if !ok || !s.takesJobs() {
+	engine, ok := s.engine.(pipelinedCommitter)
+	if !ok || !s.acceptsJobs() {
 		return false
 	}
 	run := engine.BeginAhead()
@@ -104,8 +105,8 @@ func (s *Server) commitAhead() bool {
 	return run != nil
 }
 
-// takesJobs is false when the engine is about to be closed, which does the rest.
-func (s *Server) takesJobs() bool {
+// acceptsJobs is false when the engine is about to be closed, which does the rest.
+func (s *Server) acceptsJobs() bool {
 	select {
 	case <-s.stop:
 		return false
@@ -114,11 +115,11 @@ func (s *Server) takesJobs() bool {
 	}
 }
 
-// nextJob is apart from Finish so that a batch also takes in what arrived while the last one's replies went out.
+// nextJob is separate from Finish so that a batch also includes what arrived while the last one's replies went out.
 func (s *Server) nextJob(lane core.Lane) (run func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.takesJobs() {
+	if s.acceptsJobs() {
 		run = s.engine.Begin(lane)
 	}
 	if run == nil {
@@ -129,12 +130,12 @@ func (s *Server) nextJob(lane core.Lane) (run func()) {
 }
 
 func (s *Server) tick(now core.Time) (nextElapsedMs int64) {
-	s.relieveBorrower(now)
+	s.spawnReader(now)
 	s.reportAllSent(now) // or a client that has read everything could seem to have stalled
 	return s.engine.Tick(now)
 }
 
-func (s *Server) keepTime() {
+func (s *Server) runTicks() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {

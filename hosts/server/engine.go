@@ -33,8 +33,8 @@ type parallelReader interface {
 	ReceiveReads(id core.ConnID, data []byte, sent int, now core.Time, deliver func(core.Output)) (taken int)
 }
 
-// An overlapper is an Engine that can sync one batch while it applies the last.
-type overlapper interface {
+// A pipelinedCommitter is an Engine that can sync one batch while it applies the last.
+type pipelinedCommitter interface {
 	BeginAhead() (run func())
 }
 

@@ -10,16 +10,18 @@ import (
 
 const anyLoopbackPort = "127.0.0.1:0"
 
-// listen binds the ports, and tells the settings of them.
+// listen binds the ports, and records them in the settings.
 func (s *Server) listen(options *Options) error {
 	plain, settings := options.Listener, &options.Settings
 	if plain == nil && (options.TLS == nil || !options.TLS.Only) {
 		var err error
-		if plain, err = net.Listen("tcp", cmp.Or(options.Listen, anyLoopbackPort)); err != nil {
-			return errors.Wrap(err, "cannot listen for clients: stop what holds the address, or choose another")
+		plain, err = net.Listen("tcp", cmp.Or(options.Listen, anyLoopbackPort))
+		if err != nil {
+			return errors.Wrap(err, "cannot listen for clients: stop the program that uses the address, or choose another")
 		}
 	}
-	if settings.ClientPort = -1; plain != nil {
+	settings.ClientPort = -1
+	if plain != nil {
 		s.listeners, settings.ClientPort = append(s.listeners, plain), int(addrPortOf(plain.Addr()).Port())
 	}
 	if options.TLS == nil {

@@ -15,8 +15,8 @@ const (
 	slowSyncWarningGap = time.Second
 )
 
-// syncWatch times the jobs of the Commits lane, which the engine cannot do without a clock.
-type syncWatch struct {
+// syncStats times the jobs of the Commits lane, which the engine cannot do without a clock.
+type syncStats struct {
 	threshold time.Duration
 	times     monitor.Timer
 	slow      int64
@@ -34,15 +34,16 @@ func (s *Server) timeJob(lane core.Lane, took time.Duration) {
 	if took <= threshold {
 		return
 	}
-	if w.slow++; time.Since(w.warnedAt) >= slowSyncWarningGap {
+	w.slow++
+	if time.Since(w.warnedAt) >= slowSyncWarningGap {
 		w.warnedAt = time.Now()
 		s.logger.Warn("syncing the log was slow, and writes waited for it; give dataLogDir a faster disk, or one of its own",
 			"tookMs", took.Milliseconds(), "thresholdMs", threshold.Milliseconds(), "setting", "fsync.warningthresholdms", "slowSyncs", w.slow)
 	}
 }
 
-// refreshHostFigures tells the engine what only the host can measure.
-func (s *Server) refreshHostFigures() {
+// refreshHostMetrics tells the engine what only the host can measure.
+func (s *Server) refreshHostMetrics() {
 	host := new(monitor.Host)
 	host.OpenFiles, host.MaxFiles = machine.Descriptors()
 	s.Drive(func(now core.Time) {

@@ -30,12 +30,14 @@ func (s *Server) Reopen(change func(store.Dir) error) error {
 	for (s.working[core.Commits] || s.working[core.Chores]) && !s.closed {
 		s.idle.Wait()
 	}
-	if s.reopening--; s.closed {
+	s.reopening--
+	if s.closed {
 		return errStopped
 	}
 	var changeErr error
 	err := s.engine.Close(s.clock())
-	if s.engine.Drain(s.deliver); err == nil {
+	s.engine.Drain(s.deliver)
+	if err == nil {
 		changeErr = s.changeDir(change)
 		err = s.openEngine(s.options)
 	}

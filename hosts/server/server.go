@@ -1,6 +1,6 @@
 // Package server runs a ZooKeeper server inside a Go program, on any afero.Fs.
 //
-// It gives the engine what the engine does without: sockets, a clock and
+// It gives the engine what the engine lacks: sockets, a clock and
 // goroutines. Each connection has one goroutine, which hands the engine all that
 // one read returned and writes out all the replies in one call. The log is
 // synced and snapshots are written outside the engine's lock, in two lanes.
@@ -39,7 +39,7 @@ type Options struct {
 	Logger *slog.Logger
 	// Clock, if set, replaces the machine's clocks, and must be safe for concurrent use. Time then takes effect only when Tick is called.
 	Clock func() core.Time
-	// SlowSync is how long a sync of the log may take before it draws a warning. 0 is one second.
+	// SlowSync is how long a sync of the log may take before a warning is logged. 0 is one second.
 	SlowSync time.Duration
 	// OpenEngine may be nil, for OpenNative.
 	OpenEngine func(core.Options) (Engine, error)
@@ -69,10 +69,10 @@ type Server struct {
 	idle    *sync.Cond        // on mu: a job has finished
 	working [2]bool           // by lane: a goroutine is running its jobs
 
-	borrower  *conn // the connection whose goroutine is running a commit, if one is
-	relieved  bool  // another goroutine reads from it
-	reopening int   // calls of Reopen that wait for the lanes, which take no job meanwhile
-	syncs     syncWatch
+	committer     *conn // the connection whose goroutine is running a commit, if one is
+	readerSpawned bool  // another goroutine reads from it
+	reopening     int   // calls of Reopen that wait for the lanes, which take no job meanwhile
+	syncs         syncStats
 
 	wake     [2]chan struct{} // by lane
 	stop     chan struct{}
@@ -107,7 +107,7 @@ func Start(options Options) (*Server, error) {
 	s.dir = store.NewDir(cmp.Or[afero.Fs](options.Fs, disk.New()), options.Settings.DataDir, options.Settings.DataLogDir)
 	if s.clock == nil {
 		s.clock = machineClock()
-		s.workers.Go(s.keepTime)
+		s.workers.Go(s.runTicks)
 	} else {
 		s.Tick()
 	}
@@ -125,7 +125,8 @@ func (s *Server) openEngine(options Options) (err error) {
 	if engineOptions.Fs == nil {
 		engineOptions.Fs = disk.New()
 	}
-	if s.auditor, err = newAuditor(&engineOptions.Settings.Security, s.logger); err != nil {
+	s.auditor, err = newAuditor(&engineOptions.Settings.Security, s.logger)
+	if err != nil {
 		return err
 	}
 	_, _ = rand.Read(engineOptions.Entropy[:]) // never fails
@@ -161,10 +162,11 @@ func (s *Server) Close() error {
 // Report describes the server, or returns nil if it has stopped.
 func (s *Server) Report(parts monitor.Parts) (report *monitor.Report) {
 	if parts&monitor.Timings != 0 {
-		s.refreshHostFigures()
+		s.refreshHostMetrics()
 	}
 	s.Drive(func(now core.Time) {
-		if report = s.engine.Report(parts, now); report != nil {
+		report = s.engine.Report(parts, now)
+		if report != nil {
 			s.markSecure(report.Connections)
 		}
 	})
@@ -194,17 +196,17 @@ func (s *Server) requestStop() { s.stopOnce.Do(func() { close(s.stop) }) }
 func (s *Server) shutDownWhenStopped() {
 	<-s.stop
 	s.closeListeners()
-	s.awaitBorrower()
+	s.awaitInlineCommit()
 	s.workers.Wait()
 	s.Drive(func(now core.Time) {
 		s.err, s.closed = s.engine.Close(now), true
 		s.idle.Broadcast()
 	})
-	// An engine that has trapped cannot name its connections.
+	// An engine that has trapped cannot list its connections.
 	s.mu.Lock()
 	for _, c := range s.conns {
 		c.post(core.Output{Close: true})
-		_ = c.socket.SetDeadline(time.Now().Add(partingTime)) // fails only if it is closed already
+		_ = c.socket.SetDeadline(time.Now().Add(closeTimeout)) // fails only if it is closed already
 		go c.flush()
 	}
 	s.mu.Unlock()

@@ -21,8 +21,8 @@ import (
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 
-// patience only ends a test that has hung.
-const patience = time.Minute
+// testTimeout only ends a test that has hung.
+const testTimeout = time.Minute
 
 func start(t *testing.T, options server.Options) *server.Server {
 	t.Helper()
@@ -41,7 +41,7 @@ func start(t *testing.T, options server.Options) *server.Server {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting until " + what)
 		}
@@ -54,7 +54,7 @@ func dial(t *testing.T, s *server.Server) client {
 	t.Helper()
 	socket, err := net.Dial("tcp", s.Addr())
 	if err == nil {
-		err = socket.SetDeadline(time.Now().Add(patience))
+		err = socket.SetDeadline(time.Now().Add(testTimeout))
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -294,7 +294,8 @@ func TestSessionThatDiesInItsHangingSyncExpiresOnTime(t *testing.T) {
 	eventually(t, "the server has seen the client go", func() bool { return s.Report(0).ConnectionCount == 0 })
 	advance(66_000) // past its timeout, and the tick after it
 	release()
-	if s.AwaitCommits(); s.Report(0).SessionCount != 0 {
+	s.AwaitCommits()
+	if s.Report(0).SessionCount != 0 {
 		t.Error("the session has outlived its timeout")
 	}
 }

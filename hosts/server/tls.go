@@ -40,7 +40,7 @@ type TLS struct {
 	// Fs holds the stores. Nil is the real disk.
 	Fs                   afero.Fs
 	KeyStore, TrustStore Store
-	// NoReload keeps the stores as they were at the start. Otherwise each handshake has them as they then are.
+	// NoReload keeps the stores as they were at the start. Otherwise each handshake uses their current contents.
 	NoReload bool
 
 	ClientAuth ClientAuth
@@ -71,11 +71,13 @@ func listenSecurely(options TLS, timeout time.Duration, logger *slog.Logger) (_ 
 		return nil, errors.New("there is nothing to check clients' certificates against: set ssl.trustStore.location, or ssl.clientAuth=none")
 	}
 	l := &secureListener{options: options, logger: logger, timeout: timeout}
-	if l.source, err = keystore.Open(options.Fs, options.KeyStore, options.TrustStore); err != nil {
+	l.source, err = keystore.Open(options.Fs, options.KeyStore, options.TrustStore)
+	if err != nil {
 		return nil, errors.WithMessage(err, "secureClientPort")
 	}
-	if l.Listener, err = net.Listen("tcp", cmp.Or(options.Listen, anyLoopbackPort)); err != nil {
-		return nil, errors.Wrap(err, "cannot listen on secureClientPort: stop what holds the address, or choose another")
+	l.Listener, err = net.Listen("tcp", cmp.Or(options.Listen, anyLoopbackPort))
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot listen on secureClientPort: stop the program that uses the address, or choose another")
 	}
 	return l, nil
 }
@@ -92,14 +94,14 @@ func (l *secureListener) configure(hello *tls.ClientHelloInfo) (*tls.Config, err
 	o := &l.options
 	if !o.NoReload {
 		if err := l.source.Refresh(); err != nil {
-			l.logger.Warn("keeping the certificates that secureClientPort had", "error", err.Error())
+			l.logger.Warn("cannot reload the certificates of secureClientPort, so the old ones stay in use", "error", err.Error())
 		}
 	}
 	credentials := l.source.Current()
 	config := &tls.Config{
 		Certificates: []tls.Certificate{credentials.Identity}, ClientCAs: credentials.Roots, ClientAuth: tls.RequireAndVerifyClientCert,
 		MinVersion: max(o.MinVersion, tls.VersionTLS12), MaxVersion: o.MaxVersion, CipherSuites: o.CipherSuites,
-		SessionTicketsDisabled: true, // a ticket would outlive the trust that it was given under
+		SessionTicketsDisabled: true, // a ticket would still be accepted after the trust store has changed
 	}
 	switch o.ClientAuth {
 	case WantCertificate:
@@ -132,8 +134,8 @@ func (s *secureSocket) CloseWrite() error {
 	return nil
 }
 
-// shakeHands returns the subject of the client's certificate, if it has shown one.
-func (s *secureSocket) shakeHands() (subject string, shown bool, err error) {
+// handshake returns the subject of the client's certificate, if it has shown one.
+func (s *secureSocket) handshake() (subject string, shown bool, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), s.listener.timeout)
 	defer cancel()
 	if err := s.HandshakeContext(ctx); err != nil {
@@ -146,14 +148,14 @@ func (s *secureSocket) shakeHands() (subject string, shown bool, err error) {
 	return "", false, nil
 }
 
-// secure does the TLS handshake, if the socket has one, and reports whether the connection may be read.
+// handshakeTLS does the TLS handshake, if the socket has one, and reports whether the connection may be read.
 // The engine knows of the connection by now, so its limits count those that stall here.
-func (c *conn) secure() bool {
+func (c *conn) handshakeTLS() bool {
 	socket, isSecure := c.socket.(*secureSocket)
 	if !isSecure {
 		return true
 	}
-	subject, shown, err := socket.shakeHands()
+	subject, shown, err := socket.handshake()
 	switch {
 	case errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed): // a probe of the port, or the engine has given its reason
 	case err != nil:

@@ -24,7 +24,7 @@ type instance struct {
 	buffer, call   api.Function
 	stack          [1]uint64
 	files          *mount
-	lastWords      lastWords
+	stderrHead     stderrHead
 	memoryLimitMiB int
 }
 
@@ -32,13 +32,14 @@ func (m *Module) instantiate(files *mount) (*instance, error) {
 	i := &instance{files: files, memoryLimitMiB: m.memoryLimitMiB}
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").
 		WithFSConfig(wazero.NewFSConfig().(sysfs.FSConfig).WithSysFSMount(files, "/")).
-		WithStderr(&i.lastWords).
+		WithStderr(&i.stderrHead).
 		// The engine uses none of these, but Go's runtime paces its collector and seeds its hashes from them.
 		WithSysNanotime().WithSysWalltime().WithSysNanosleep().WithRandSource(rand.Reader).
 		// Without this, garbage could take the half of the limit that live data has not.
 		WithEnv("GOMEMLIMIT", fmt.Sprintf("%dMiB", m.memoryLimitMiB*3/4))
 	var err error
-	if i.module, err = m.runtime.InstantiateModule(context.Background(), m.compiled, config); err != nil {
+	i.module, err = m.runtime.InstantiateModule(context.Background(), m.compiled, config)
+	if err != nil {
 		return nil, errors.Wrap(err, "cannot start the module")
 	}
 	if err := i.bind(); err != nil {
@@ -70,7 +71,8 @@ func (i *instance) Call(commands abi.Batch) (abi.Batch, error) {
 	}
 	memory := i.module.Memory()
 	if memory.Write(address, commands) {
-		if address, err = i.invoke(i.call, 0); err != nil {
+		address, err = i.invoke(i.call, 0)
+		if err != nil {
 			return nil, err
 		}
 		if length, ok := memory.Read(address, 4); ok {
@@ -85,13 +87,13 @@ func (i *instance) Call(commands abi.Batch) (abi.Batch, error) {
 func (i *instance) invoke(function api.Function, argument uint32) (uint32, error) {
 	i.stack[0] = uint64(argument)
 	err := function.CallWithStack(context.Background(), i.stack[:])
-	switch words := string(i.lastWords); {
+	switch printed := string(i.stderrHead); {
 	case err == nil:
 		return uint32(i.stack[0]), nil
-	case strings.Contains(words, "out of memory"):
+	case strings.Contains(printed, "out of memory"):
 		return 0, fmt.Errorf("%w: it needs more than its %d MiB of memory: raise the limit, or run the native engine", ErrTrapped, i.memoryLimitMiB)
 	default:
-		return 0, fmt.Errorf("%w, after printing %q: %w", ErrTrapped, words, err)
+		return 0, fmt.Errorf("%w, after printing %q: %w", ErrTrapped, printed, err)
 	}
 }
 
@@ -100,10 +102,10 @@ func (i *instance) Close() error {
 	return errors.WithStack(i.module.Close(context.Background()))
 }
 
-// lastWords is the start of the guest's stderr, where only a dying Go runtime writes.
-type lastWords []byte
+// stderrHead is the start of the guest's stderr, where the Go runtime writes only when it crashes.
+type stderrHead []byte
 
-func (w *lastWords) Write(text []byte) (int, error) {
+func (w *stderrHead) Write(text []byte) (int, error) {
 	const keptBytes = 2 << 10
 	*w = append(*w, text[:min(len(text), keptBytes-len(*w))]...)
 	return len(text), nil

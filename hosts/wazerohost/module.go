@@ -57,7 +57,8 @@ func Compile(wasm []byte, options Options) (*Module, error) {
 	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(uint32(m.memoryLimitMiB * pagesPerMiB))
 	if options.CacheDir != "" {
 		var err error
-		if m.cache, err = wazero.NewCompilationCacheWithDir(options.CacheDir); err != nil {
+		m.cache, err = wazero.NewCompilationCacheWithDir(options.CacheDir)
+		if err != nil {
 			return nil, errors.Wrap(err, "cannot use the compilation cache")
 		}
 		config = config.WithCompilationCache(m.cache)
@@ -75,7 +76,8 @@ func (m *Module) compile(wasm []byte) (err error) {
 	if _, err := wasi_snapshot_preview1.Instantiate(ctx, m.runtime); err != nil {
 		return errors.WithStack(err)
 	}
-	if m.compiled, err = m.runtime.CompileModule(ctx, wasm); err != nil {
+	m.compiled, err = m.runtime.CompileModule(ctx, wasm)
+	if err != nil {
 		return errors.Wrap(err, "cannot compile the module")
 	}
 	if m.compiled.ExportedFunctions()[abi.ExportVersion] == nil {

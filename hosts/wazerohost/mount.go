@@ -23,7 +23,7 @@ import (
 )
 
 // A mount is the guest's root. It holds the files of the version-2 folders, at
-// their absolute paths so that messages name them rightly, and nothing else but the
+// their absolute paths so that messages give the right names, and nothing else but the
 // initialize file and the directories on the way there, which the guest can only sync.
 type mount struct {
 	wasi.UnimplementedFS
@@ -33,7 +33,7 @@ type mount struct {
 	// These are the guest's and the host's names for the initialize file.
 	guestInitialize, hostInitialize string
 	unlock                          func()
-	untold                          atomic.Pointer[error] // the latest failure that reached the guest as a bare EIO
+	lastIOError                     atomic.Pointer[error] // the latest failure that reached the guest as a bare EIO
 }
 
 // mountDataDirs creates and locks the data directories, and renames them in settings for the guest.
@@ -47,10 +47,12 @@ func mountDataDirs(files afero.Fs, settings *core.Settings) (*mount, error) {
 	}
 	m := &mount{fs: files, folders: map[string]string{}, dirs: map[string]string{}}
 	var err error
-	if settings.DataDir, err = m.add(dir.SnapshotDir); err != nil {
+	settings.DataDir, err = m.add(dir.SnapshotDir)
+	if err != nil {
 		return nil, err
 	}
-	if settings.DataLogDir, err = m.add(dir.LogDir); err != nil {
+	settings.DataLogDir, err = m.add(dir.LogDir)
+	if err != nil {
 		return nil, err
 	}
 	m.guestInitialize, m.hostInitialize = path.Join(settings.DataDir, filepath.Base(dir.InitializePath())), dir.InitializePath()
@@ -174,14 +176,14 @@ func (m *mount) errno(err error) wasi.Errno {
 	case errors.Is(err, syscall.EROFS):
 		return wasi.EROFS
 	}
-	m.untold.Store(&err)
+	m.lastIOError.Store(&err)
 	return wasi.EIO
 }
 
 // explain adds the cause to a failure. wazero cannot pass on even a full disk.
 func (m *mount) explain(err error) error {
-	if cause := m.untold.Load(); err != nil && cause != nil {
-		return fmt.Errorf("%w (the host's filesystem said: %w)", err, *cause)
+	if cause := m.lastIOError.Load(); err != nil && cause != nil {
+		return fmt.Errorf("%w (the host's filesystem reported: %w)", err, *cause)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,8 +21,8 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/fsbackend/fault"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
@@ -148,7 +149,8 @@ func TestTrapStopsServingAndLosesNothing(t *testing.T) {
 	running, client := start(t, options)
 	var acknowledged []string
 	for path := "/n"; create(client, path, data) == nil; path = fmt.Sprint("/n", len(acknowledged)) {
-		if acknowledged = append(acknowledged, path); len(acknowledged)*len(data) > wazerohost.MinMemoryMiB<<20 {
+		acknowledged = append(acknowledged, path)
+		if len(acknowledged)*len(data) > wazerohost.MinMemoryMiB<<20 {
 			t.Fatal("the engine holds more than its limit")
 		}
 	}

@@ -11,7 +11,7 @@ type alwaysReady struct{ *core.Engine }
 func (alwaysReady) Begin(core.Lane) func() { return func() {} }
 
 // Close and Reopen wait for the lane to be idle, and then count on it to stay so.
-func TestCommitsAreLentOnlyWhileIdleAndServing(t *testing.T) {
+func TestInlineCommitBeginsOnlyWhileIdleAndServing(t *testing.T) {
 	for name, change := range map[string]func(*Server){
 		"idle":      func(*Server) {},
 		"working":   func(s *Server) { s.working[core.Commits] = true },
@@ -20,8 +20,8 @@ func TestCommitsAreLentOnlyWhileIdleAndServing(t *testing.T) {
 	} {
 		s := &Server{engine: alwaysReady{}, stop: make(chan struct{})}
 		change(s)
-		if lent := s.borrowCommits(&conn{}) != nil; lent != (name == "idle") {
-			t.Errorf("%s: lent is %t", name, lent)
+		if began := s.beginInlineCommit(&conn{}) != nil; began != (name == "idle") {
+			t.Errorf("%s: began is %t", name, began)
 		}
 	}
 }
