@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compare, bench]
+  build-tags: [compare, bench, chaos]
   allow-parallel-runners: true
 
 linters:

@@ -17,7 +17,7 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm npm dist lint-js test-js test compare bench soak fuzz lint cross
+.PHONY: build wasm npm dist lint-js test-js test compare bench soak chaos fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -69,6 +69,11 @@ SEED ?= 1
 soak:
 	go test -count=1 -timeout=0 -v -run '^TestSoak$$' ./conformance/crash -crashes $(CRASHES) -seed $(SEED)
 	go test -count=1 -timeout=0 -v -run '^TestSoak$$' ./conformance/ensemble -seeds $(SEEDS) -seed $(SEED)
+
+# Ensembles of real processes under random faults, in rounds of about a minute. The first round has SEED.
+DURATION ?= 30m
+chaos:
+	go test -C conformance/chaos -tags chaos -count=1 -timeout=0 -v $(GOTESTFLAGS) -duration $(DURATION) -seed $(SEED) $(ARGS)
 
 # Each fuzz target in turn. Narrow it: make fuzz PKGS=./core/txnlog FUZZTIME=3m
 # Left to itself, Go spends nearly all of that time shrinking inputs.

@@ -65,14 +65,15 @@ func Connect(addr string, request wire.ConnectRequest) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.handshake(request); err != nil {
+	if err := c.Handshake(request); err != nil {
 		c.Close()
 		return nil, errors.Wrap(err, "handshake")
 	}
 	return c, nil
 }
 
-func (c *Conn) handshake(request wire.ConnectRequest) error {
+// Handshake is the second half of Connect.
+func (c *Conn) Handshake(request wire.ConnectRequest) error {
 	if err := c.Write(proto.AppendHandshake(nil, request)); err != nil {
 		return err
 	}

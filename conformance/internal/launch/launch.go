@@ -111,6 +111,16 @@ func (p Program) Spawn(t testing.TB, config Config) *Server {
 // Process returns the server's process.
 func (s *Server) Process() *os.Process { return s.cmd.Process }
 
+// Exited reports whether the process has ended.
+func (s *Server) Exited() bool {
+	select {
+	case <-s.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Log returns all that the server has printed.
 func (s *Server) Log(t testing.TB) string {
 	t.Helper()

@@ -40,6 +40,11 @@ func Paddock(t testing.TB, flags ...string) Program {
 	t.Helper()
 	binary, err := buildPaddock()
 	must(t, err)
+	return PaddockAt(binary, flags...)
+}
+
+// PaddockAt is Paddock for a binary that is already built, such as an earlier release's.
+func PaddockAt(binary string, flags ...string) Program {
 	return Program{
 		Name:      "Paddock",
 		readyMark: " msg=ready ",
