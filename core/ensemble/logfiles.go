@@ -18,6 +18,16 @@ const (
 	maxSeekBytes = 256 << 20
 )
 
+// logSizeLimitKB ends a member's logs well within maxSeekBytes. Otherwise the entry after a snapshot
+// could be out of reach, and a follower on a slow link would get one snapshot after another.
+func logSizeLimitKB(configured int64) int64 {
+	const most = maxSeekBytes / 2 >> 10
+	if configured <= 0 {
+		return most
+	}
+	return min(configured, most)
+}
+
 // logFiles reads committed transactions back from the logs.
 type logFiles struct {
 	dir     store.Dir

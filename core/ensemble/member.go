@@ -91,6 +91,7 @@ func Open(options core.Options, config Config) (*Member, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
+	options.Settings.LogSizeLimitKB = logSizeLimitKB(options.Settings.LogSizeLimitKB)
 	options.Settings.CommitLogCount = max(options.Settings.CommitLogCount, recentTxns)
 	m := &Member{
 		config: config, options: options, logger: options.Logger, random: rand.NewChaCha8(options.Entropy),
