@@ -12,7 +12,7 @@ func TestPurgeKeepsHeldLogsWithinTheirBound(t *testing.T) {
 	} {
 		f := newFixture(t)
 		f.writeGenerations()
-		_, err := f.dir.purge(3, hold)
+		_, err := f.dir.purge(3, hold, nil)
 		if got := zxidsOf(f.list().Logs); got != want || err != nil {
 			t.Errorf("with %+v: left %s (%v), want %s", hold, got, err, want)
 		}
