@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,7 +57,7 @@ func awaitMembership(t *testing.T, members []*launch.Server) {
 	}
 }
 
-func TestEmptiedMemberIsRefilledOrVouchedFor(t *testing.T) {
+func TestEmptiedMemberIsRefilledOrToldToGoOn(t *testing.T) {
 	t.Parallel()
 	var d diary
 	members := launch.Paddock(t).StartEnsemble(t, launch.EnsembleConfigs(t, 3, briskEnsemble))
@@ -71,15 +72,15 @@ func TestEmptiedMemberIsRefilledOrVouchedFor(t *testing.T) {
 
 	members[2].Kill()
 	empty(0)
-	members[0].AwaitLog(t, "takes no part until")
+	members[0].AwaitLog(t, "waits for a leader")
 	if mode := members[0].Mode(); mode != "" {
 		t.Fatalf("an emptied member that has heard from one of two serves as %q", mode)
 	}
-	vouch := filepath.Join(members[0].Config.DataDir, "initialize")
-	must(t, os.WriteFile(vouch, nil, 0o600))
+	initialize := filepath.Join(members[0].Config.DataDir, "initialize")
+	must(t, os.WriteFile(initialize, nil, 0o600))
 	d.add(t, members[:2])
-	if _, err := os.Stat(vouch); err == nil {
-		t.Error("the file initialize is still there, to vouch for the next loss too")
+	if _, err := os.Stat(initialize); err == nil {
+		t.Error("the file initialize is still there, to speak for the next directory too")
 	}
 }
 
@@ -95,13 +96,17 @@ func TestGrowingFromStandalone(t *testing.T) {
 			session := client.Open(t, alone.Addr).Session
 			alone.Stop(t)
 
-			var members []*launch.Server
-			if order == "the new servers first" {
-				members = append(paddock.StartEnsemble(t, configs[:2]), paddock.StartEnsemble(t, configs[2:])...)
-			} else {
-				members = append(members, paddock.Start(t, configs[2]))
-				members = append(paddock.StartEnsemble(t, configs[:2]), members...)
+			early := 2
+			if order == "the old server first" {
+				slices.Reverse(configs)
+				early = 1
 			}
+			var members []*launch.Server
+			for _, config := range configs[:early] {
+				members = append(members, paddock.Spawn(t, config))
+			}
+			members[0].AwaitLog(t, "may hold data, and do not answer")
+			members = append(members, paddock.StartEnsemble(t, configs[early:])...)
 			d.add(t, members)
 			withSession(t, members[0], func(*client.Conn) error {
 				c, err := client.Connect(members[0].Addr, client.Resume(session))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -104,7 +105,7 @@ func (e *Engine) admit(j *join, from ...any) verdict {
 		e.proposeSession(e.sessions.Add(j.SessionID, j.TimeoutMs, e.now.ElapsedMs), j.zooKeeperPassword)
 		return granted
 	case e.role == Leader:
-		e.ProposeMarker(0) // a deposed leader, which cannot commit it, may not know of the session
+		e.ProposeMarker(0, txn.MarkerPlain) // a deposed leader, which cannot commit it, may not know of the session
 	}
 	if s == nil || s.Closing {
 		e.logger.Info("a client asked for a session that has ended", append(from, "session", hex(j.SessionID))...)

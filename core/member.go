@@ -121,17 +121,9 @@ func (e *Engine) FinishApplying() {
 	e.resumeWaiting()
 }
 
-// Marker returns a transaction that only takes up a zxid: a refusal, with code OK, for no session.
-func Marker(zxid, wallMs int64, cxid int32) *txn.Txn {
-	return &txn.Txn{
-		Header:  txn.Header{Cxid: cxid, Zxid: zxid, Time: wallMs, Type: wire.OpError},
-		Changes: []txn.Change{{Type: wire.OpError}},
-	}
-}
-
-// ProposeMarker makes a leader propose a Marker, even while it holds writes.
-func (e *Engine) ProposeMarker(cxid int32) {
-	e.propose(e.reject(e.beginTxn(0, cxid, wire.OpError), wire.OK))
+// ProposeMarker makes a leader propose a marker, even while it holds writes.
+func (e *Engine) ProposeMarker(session int64, cxid int32) {
+	e.propose(e.reject(e.beginTxn(session, cxid, wire.OpError), wire.OK))
 }
 
 // ProposeReconfig makes a leader propose a membership that no client asked for.

@@ -87,7 +87,7 @@ func (e *Engine) prepareWrite(who client, w *write) {
 		e.closeSession(who.session, w.xid)
 		return
 	case wire.OpSync:
-		e.ProposeMarker(0)
+		e.ProposeMarker(0, txn.MarkerPlain)
 		return
 	}
 	t := e.beginTxn(who.session.ID, w.xid, w.op)

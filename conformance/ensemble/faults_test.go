@@ -16,7 +16,7 @@ func (w *world) harass() {
 		victim = leader
 	}
 	other, n := pick(w, w.machines...), &w.network
-	switch p := victim.process; w.random.IntN(16) {
+	switch p := victim.process; w.random.IntN(17) {
 	case 0:
 		w.isolate(victim)
 		w.healSoon()
@@ -69,10 +69,24 @@ func (w *world) harass() {
 				m.cutPower()
 			}
 		}
+	case 14:
+		w.hangDiskThroughElection(other)
 	default:
 		w.wipeIfTolerable(victim)
 	}
 	w.stir()
+}
+
+// hangDiskThroughElection loses all that a member tries to store during an election.
+func (w *world) hangDiskThroughElection(m *machine) {
+	w.note(m.id, "hung disk")
+	m.disk.slowness = 100 * silence
+	if leader := w.leader(); leader != nil && leader != m {
+		leader.kill()
+	}
+	w.sleep(w.upTo(pick[int64](w, 200*ms, silence)))
+	m.cutPower()
+	m.disk.slowness = ms
 }
 
 func (w *world) healSoon() { w.after(w.upTo(pick[int64](w, silence/2, 3*silence)), w.healNetwork) }
@@ -81,7 +95,8 @@ func (w *world) healSoon() { w.after(w.upTo(pick[int64](w, silence/2, 3*silence)
 func (w *world) wipeIfTolerable(m *machine) {
 	w.noteRefills()
 	lost := filter(w.machines, func(other *machine) bool { return (other.refilling || other == m) && w.membership.Votes(other.id) })
-	if w.unsettled || len(lost) > len(w.membership.Voters())-w.membership.Quorum() {
+	// All the servers of an old file must not be empty at once, or they would rightly begin a new ensemble.
+	if w.unsettled || (w.staticFiles && !lists(w.membership, m.id)) || len(lost) > len(w.membership.Voters())-w.membership.Quorum() {
 		return
 	}
 	m.wipe()
@@ -91,7 +106,7 @@ func (m *machine) wipe() {
 	m.kill()
 	m.w.note(m.id, "wipe")
 	m.disk, m.refilling = newDisk(), true
-	if lists(m.w.membership, m.id) {
+	if lists(m.w.membership, m.id) && !m.w.staticFiles {
 		m.file = m.w.membership
 	}
 }

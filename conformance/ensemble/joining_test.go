@@ -182,8 +182,10 @@ func TestAnotherEnsemblesMemberIsRefusedAndKeepsItsData(t *testing.T) {
 		for _, m := range w.machines {
 			m.halt()
 		}
+		w.rules = raftRules{}
 		for _, m := range w.others(stranger) {
 			m.wipe()
+			m.createInitializeFile()
 			m.start()
 		}
 		w.awaitServing(w.others(stranger)...)
@@ -197,28 +199,6 @@ func TestAnotherEnsemblesMemberIsRefusedAndKeepsItsData(t *testing.T) {
 		if stranger.halt(); !w.holds(stranger.dir(), "/theirs") {
 			w.failf("the stranger's data is gone")
 		}
-	})
-}
-
-func TestEnsembleWithNoNodesMakesWayForData(t *testing.T) {
-	tell(t, 10, func(w *world) {
-		count := pick(w, 3, 5)
-		w.build(count, rosterOf(firstIDs(count)))
-		grown := pick(w, w.machines...)
-		grown.serveStandalone("/a")
-		blank := w.others(grown)
-		for _, m := range blank {
-			m.start()
-		}
-		w.awaitServing(blank...)
-		blank[0].connect()
-		late := pick(w, blank...) // it comes back to find that the others have moved on
-		late.halt()
-		grown.start()
-		w.awaitServing(w.others(late)...)
-		late.start()
-		w.await("the late member to make way", late.serves)
-		w.expectEverywhere("/a")
 	})
 }
 
@@ -294,10 +274,10 @@ func TestMemberRestoredFromABackupIsRefilled(t *testing.T) {
 		backup := victim.disk.fs.Clone()
 		path := victim.fill(3)
 		victim.kill()
-		victim.disk.fs, leader.disk.slowness = backup, silence/2 // so that its snapshot takes a while
+		victim.disk.fs = backup
 		clear(w.tally)
 		victim.start()
-		w.await("a snapshot", func() bool { return w.tally[installed] > 0 })
+		w.await("a new Raft id", func() bool { return w.tally[tookOverVote] > 0 })
 		w.heal()
 		w.expectEverywhere(path)
 	})

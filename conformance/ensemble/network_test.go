@@ -77,7 +77,7 @@ func (p *process) SetPeers(peers []roster.Server, membership roster.Roster) {
 	if p.peers = peers; membership.Version > w.membership.Version {
 		w.membership = membership
 	}
-	if w.settings.ReconfigEnabled && membership.Version > p.file.Version && lists(membership, p.id) {
+	if w.settings.ReconfigEnabled && !w.staticFiles && membership.Version > p.file.Version && lists(membership, p.id) {
 		p.file = membership
 	}
 	w.network.mend(w)
@@ -92,7 +92,9 @@ func (p *process) Send(to roster.ID, message []byte) {
 	if l == nil || !slices.Contains(l.ends[:], p) || n.blocked[p.id][to] || (n.lossOdds > 0 && w.oneIn(n.lossOdds)) {
 		return
 	}
-	if message = bytes.Clone(message); n.tamper != nil {
+	p.checkRaftRules(message)
+	message = bytes.Clone(message)
+	if n.tamper != nil {
 		message = n.tamper(message)
 	}
 	w.mixIntoTrace(message)

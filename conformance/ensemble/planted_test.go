@@ -16,14 +16,12 @@ import (
 
 // forgeAcknowledgements makes a follower's answer to a heartbeat say that it has synced all that was sent to it.
 func (w *world) forgeAcknowledgements() {
-	const raftOffset = 7*8 + 1 + 4 + 4 // after the sender's status, and the kind, which is 1 for Raft
-	sent := map[[2]uint64]uint64{}     // by term and follower
+	sent := map[[2]uint64]uint64{} // by term and follower
 	w.network.tamper = func(message []byte) []byte {
-		if message[raftOffset-1] != 1 {
+		m := w.raftMessage(message)
+		if m == nil {
 			return message
 		}
-		m := &raftpb.Message{}
-		w.must(protobuf.Unmarshal(message[raftOffset:], m))
 		if m.GetType() == raftpb.MsgApp && len(m.Entries) > 0 {
 			sent[[2]uint64{m.GetTerm(), m.GetTo()}] = m.GetIndex() + uint64(len(m.Entries))
 		} else if m.GetType() == raftpb.MsgHeartbeatResp {

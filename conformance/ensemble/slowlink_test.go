@@ -86,7 +86,7 @@ func TestDownloadResumes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tell(t, 1, func(w *world) {
-				const size = 4 * mB
+				const size = 6 * mB // so that the window that each break loses is a small part
 				victim, meter := w.refillSlowly(size, speed{bytesPerSecond: 500 * kB, delay: 10 * ms})
 				for _, sent := range []int64{size / 3, size * 2 / 3} {
 					w.await("a part of the snapshot", func() bool { return meter.bytes > sent })

@@ -89,7 +89,7 @@ func (w *world) settle() {
 }
 
 func reconfigs(w *world) {
-	w.settings.ReconfigEnabled = true
+	w.settings.ReconfigEnabled, w.staticFiles = true, w.oneIn(2)
 	w.build(5, rosterOf(firstIDs(3)))
 	w.startInAnyOrder()
 	for range 3 {

@@ -35,6 +35,8 @@ const (
 	installed = "installed the leader's snapshot"
 )
 
+const tookOverVote = "a member's new data directory has caught up, and takes over its vote"
+
 type world struct {
 	random   *rand.Rand
 	settings core.Settings
@@ -53,9 +55,12 @@ type world struct {
 	// unsettled is true while the membership may be changing, or the first data is still in one place.
 	unsettled    bool
 	readOnlyMode bool
+	// staticFiles leaves the old lines in each zoo.cfg after a reconfig.
+	staticFiles bool
 
 	users   []*user
 	history history
+	rules   raftRules
 }
 
 // A failure is the panic that ends a run.

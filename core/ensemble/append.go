@@ -21,7 +21,7 @@ const (
 // progressOf returns what Raft knows of another member's log, which is only current on a leader.
 func (m *Member) progressOf(member roster.ID) (progress tracker.Progress, found bool) {
 	m.node.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-		if id == raftID(member) {
+		if id == m.peerOf(member).status.raftID {
 			progress, found = p, true
 		}
 	})

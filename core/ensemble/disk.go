@@ -18,11 +18,22 @@ type disk struct {
 
 	// As the files will be once all that is queued has run.
 	currentEpoch, acceptedEpoch uint64
-	queuedZxid                  int64
-	// savedZxid is the CommittedZxid of the record on disk.
-	savedZxid int64
+	queued                      recordSummary
+	// saved is the record on disk.
+	saved recordSummary
 	// unsavedBytes have been applied since the record was queued. A start holds them all in memory.
 	unsavedBytes int
+}
+
+// A recordSummary is the part of a record that something waits to have on disk.
+type recordSummary struct {
+	term, vote    uint64
+	committedZxid int64
+	config        stableConfig
+}
+
+func (r *record) summary() recordSummary {
+	return recordSummary{r.Term, r.Vote, r.CommittedZxid, r.stableConfig()}
 }
 
 type diskJob struct {
@@ -30,7 +41,7 @@ type diskJob struct {
 	batches []*store.Batch
 	// responses are Raft's messages that must wait for the steps.
 	responses []*pb.Message
-	savesZxid int64
+	saves     recordSummary
 	startedMs int64
 	err       error
 }
@@ -52,7 +63,7 @@ func (m *Member) sealBatches() {
 func (m *Member) save() {
 	encoded := m.record.encode()
 	m.queue(func() error { return writeRecord(m.dir, encoded) })
-	m.disk.queuedZxid, m.disk.unsavedBytes = m.record.CommittedZxid, 0
+	m.disk.queued, m.disk.unsavedBytes = m.record.summary(), 0
 	m.saveEpochs()
 }
 
@@ -87,6 +98,7 @@ func (m *Member) persist(request *pb.Message) {
 		// currentEpoch then rises between the two terms' entries, which is just what it means to ZooKeeper.
 		if entry.GetTerm() != m.log.termAt(m.log.last()).Term {
 			m.record.Terms, unsaved = append(m.record.Terms, termStart{entry.GetTerm(), entry.GetIndex()}), true
+			m.record.Joined = true
 		}
 		if unsaved {
 			m.save()
@@ -107,6 +119,16 @@ func (m *Member) persist(request *pb.Message) {
 	m.respondIfIdle()
 }
 
+// sendAfterVoteIsSaved holds a message back while the term or the vote is not on disk. Raft does that only for its
+// responses. A candidate that asked for votes at once could win, crash, and lead the same term again with another log.
+func (m *Member) sendAfterVoteIsSaved(message *pb.Message) {
+	if saved := &m.disk.saved; saved.term == m.record.Term && saved.vote == m.record.Vote {
+		m.sendRaft(message)
+	} else {
+		m.disk.next.responses = append(m.disk.next.responses, message)
+	}
+}
+
 func (m *Member) diskQueued() bool { return len(m.disk.next.steps) > 0 || m.engine.Store().HasBatch() }
 func (m *Member) diskIdle() bool   { return m.disk.running == nil && !m.diskQueued() }
 
@@ -120,7 +142,7 @@ func (m *Member) respondIfIdle() {
 
 func (m *Member) respond(responses []*pb.Message) {
 	for _, response := range responses {
-		if response.GetTo() == raftID(m.config.ID) {
+		if response.GetTo() == m.record.RaftID {
 			m.step(response)
 		} else if m.node != nil {
 			m.sendRaft(response)
@@ -137,7 +159,7 @@ func (m *Member) Ready(lane core.Lane) bool {
 		return m.disk.running == nil && m.diskQueued()
 	}
 	// A snapshot must not get ahead of the record, which holds the membership as of its zxid.
-	return m.engine.Ready(lane) && m.snapshotZxid() <= m.disk.savedZxid
+	return m.engine.Ready(lane) && m.snapshotZxid() <= m.disk.saved.committedZxid
 }
 
 func (m *Member) snapshotZxid() int64 {
@@ -161,7 +183,7 @@ func (m *Member) Begin(lane core.Lane) (run func()) {
 	}
 	m.sealBatches()
 	job := new(m.disk.next)
-	job.savesZxid, job.startedMs = m.disk.queuedZxid, m.now.ElapsedMs
+	job.saves, job.startedMs = m.disk.queued, m.now.ElapsedMs
 	m.disk.running, m.disk.next = job, diskJob{}
 	return func() {
 		for i := 0; i < len(job.steps) && job.err == nil; i++ {
@@ -183,7 +205,7 @@ func (m *Member) Finish(lane core.Lane, now core.Time) {
 		m.engine.Fail(job.err)
 		return
 	}
-	m.disk.savedZxid, m.stirred = job.savesZxid, true
+	m.disk.saved, m.stirred = job.saves, true
 	for _, batch := range job.batches {
 		m.engine.Store().FinishBatch(batch)
 	}
@@ -193,7 +215,7 @@ func (m *Member) Finish(lane core.Lane, now core.Time) {
 }
 
 func (m *Member) saveForSnapshot() {
-	if m.snapshotZxid() > m.disk.queuedZxid {
+	if m.snapshotZxid() > m.disk.queued.committedZxid {
 		m.save()
 	}
 }

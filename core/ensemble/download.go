@@ -28,7 +28,7 @@ type download struct {
 	// The file holds the bytes before received. Those from there to requested are on their way.
 	received, requested int64
 	window              window
-	// done is true once all has come. With no manifest, that empties the directory.
+	// done is true once all has come.
 	done bool
 
 	requestedMs, answeredMs int64
@@ -58,7 +58,7 @@ func (m *Member) takeOffer(leader *status, missing uint64) {
 // its own last committed one if that is later. That is how Raft answers an empty append.
 func (m *Member) acknowledge(leader, term, index, indexTerm uint64) {
 	m.step(&pb.Message{
-		Type: pb.MsgApp.Enum(), From: &leader, To: new(raftID(m.config.ID)), Term: &term, Index: &index, LogTerm: &indexTerm, Commit: &index,
+		Type: pb.MsgApp.Enum(), From: &leader, To: new(m.record.RaftID), Term: &term, Index: &index, LogTerm: &indexTerm, Commit: &index,
 	})
 }
 

@@ -29,7 +29,7 @@ func (e *ensemble) Propose(payload []byte) {
 	p := &e.proposals
 	p.payloads = append(p.payloads, payload...)
 	p.ends = append(p.ends, len(p.payloads))
-	e.changing = e.changing || changesMembership(txn.PeekHeader(payload))
+	e.changing = e.changing || txn.ChangesMembership(payload)
 }
 
 func (e *ensemble) Reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Code) {
@@ -54,7 +54,7 @@ func (e *ensemble) Describe(report *monitor.Report) {
 	}
 	m.node.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
 		p := m.peerOf(serverID(id))
-		if serverID(id) == m.config.ID || !p.up || p.status.lead != m.raft.lead {
+		if _, listed := view.Find(serverID(id)); !listed || id == m.record.RaftID || !m.isReachable(id) || p.status.lead != m.raft.lead {
 			return
 		}
 		described.Learners++
@@ -68,6 +68,6 @@ func (e *ensemble) Describe(report *monitor.Report) {
 }
 
 // leaderID returns -1 if there is no leader.
-func (m *Member) leaderID() int64 { return int64(m.raft.lead) - 1 }
+func (m *Member) leaderID() int64 { return int64(uint32(m.raft.lead)) - 1 }
 
 func hex(v int64) string { return fmt.Sprintf("%#x", uint64(v)) }

@@ -7,18 +7,14 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/txn"
-	"github.com/paddock-zk/paddock/core/wire"
 )
 
 // Every entry is one transaction, so that zxids have no gaps:
 //
 //	a write                     its payload
 //	a leader's empty entry      a marker, which each member makes for itself
-//	entering a new membership   the reconfig, wrapped as Raft requires
-//	leaving the old one         a marker with leaveJointCxid, wrapped likewise
-const leaveJointCxid = -2
+//	a change of membership      the reconfig or the marker, wrapped as Raft requires
 
 // A termStart is the index of a term's first entry, whose zxid ends in 1.
 type termStart struct {
@@ -71,13 +67,12 @@ func (h *history) endAt(index uint64) {
 	}
 }
 
-func changesMembership(h txn.Header) bool {
-	return h.Type == wire.OpReconfig || (h.Type == wire.OpError && h.Session == 0 && h.Cxid == leaveJointCxid)
-}
+func isConfChange(entry *pb.Entry) bool { return entry.GetType() == pb.EntryConfChangeV2 }
 
 // fillEntry gives an entry its type and data. It keeps payload.
 func fillEntry(entry *pb.Entry, payload []byte) {
-	if entry.Data = payload; changesMembership(txn.PeekHeader(payload)) {
+	entry.Data = payload
+	if txn.ChangesMembership(payload) {
 		entry.Type = pb.EntryConfChangeV2.Enum()
 		entry.Data, _ = proto.Marshal(&pb.ConfChangeV2{Context: payload}) // bytes alone cannot fail
 	}
@@ -91,7 +86,7 @@ func (h *history) entryFor(index uint64, payload []byte) *pb.Entry {
 
 func (h *history) payloadOf(entry *pb.Entry) []byte {
 	if isEmpty(entry) {
-		return core.Marker(h.zxidAt(entry.GetIndex()), 0, 0).Append(nil) // no time: all members must make the same bytes
+		return txn.NewMarker(txn.Header{Zxid: h.zxidAt(entry.GetIndex())}).Append(nil) // no time: all members must make the same bytes
 	}
 	return unwrap(entry)
 }
@@ -113,5 +108,5 @@ func unwrap(entry *pb.Entry) []byte {
 // holdsTxn reports whether an entry would read back from the log as it is.
 func holdsTxn(entry *pb.Entry, t *txn.Txn) bool {
 	return isEmpty(entry) ||
-		(t.Decode(unwrap(entry)) == nil && !t.StartsBatch && changesMembership(t.Header) == (entry.GetType() == pb.EntryConfChangeV2))
+		(t.Decode(unwrap(entry)) == nil && !t.StartsBatch && t.ChangesMembership() == isConfChange(entry))
 }

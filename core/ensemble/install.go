@@ -8,7 +8,6 @@ import (
 	"github.com/pkg/errors"
 	"go.etcd.io/raft/v3"
 
-	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
@@ -17,7 +16,7 @@ import (
 // An install is a restart on new files. Writing the new record, with Installing
 // set, is the one step that decides it: a start that finds that record completes the rest.
 type installation struct {
-	// Empty leaves the directory as a new member's.
+	// Empty leaves the directory as a new member's. Only format 1 has it.
 	Empty       bool                 `json:"empty,omitempty"`
 	Compression snapshot.Compression `json:"compression,omitempty"`
 	Secret      session.Secret       `json:"secret"`
@@ -39,27 +38,12 @@ func (m *Member) installIfDownloaded() {
 		m.dropDownload()
 		return
 	}
-	if err == nil {
-		err = writeRecord(m.dir, next.encode())
-	}
 	if err != nil {
 		m.engine.Fail(err)
 		return
 	}
-	old := m.engine
-	m.log.files.closeAll()
-	m.dropUploads()
-	m.dropDownload()
-	old.SetRole(core.Absent, 0, m.now)
-	old.Store().Abandon()
-	if err := m.load(); err != nil {
-		m.closed = true
-		old.Fail(err)
-		return
-	}
-	old.Fail(errors.New("replaced")) // which closes the rest of its connections
-	m.retired, m.timers.roleSinceMs = old, m.now.ElapsedMs
-	if m.node != nil && leader != raft.None {
+	m.reload(func() error { return writeRecord(m.dir, next.encode()) })
+	if m.usable() {
 		m.logger.Info("installed the leader's snapshot", "zxid", hex(m.record.CommittedZxid))
 		m.acknowledge(leader, term, 0, 0)
 	}
@@ -68,12 +52,7 @@ func (m *Member) installIfDownloaded() {
 // recordForInstall returns nil if the snapshot turns out to be of no use.
 func (m *Member) recordForInstall() (*record, error) {
 	p := m.download
-	next := &record{Term: m.record.Term, Vote: m.record.Vote, Installing: &installation{}}
-	if p.manifest == nil {
-		_, _ = m.random.Read(next.Installing.Secret[:]) // never fails
-		next.Installing.Empty = true
-		return next, nil
-	}
+	next := &record{RaftID: m.record.RaftID, Term: m.record.Term, Vote: m.record.Vote, Joined: true, Installing: &installation{}}
 	index, known := p.manifest.indexOf(p.manifest.CommittedZxid)
 	related := p.manifest.Lineage == m.record.Lineage
 	// If the log has the snapshot's entry, what follows that may have been acknowledged, and must stay.
@@ -97,13 +76,15 @@ func (m *Member) recordForInstall() (*record, error) {
 		return nil, errors.Wrap(err, "cannot store the leader's snapshot")
 	}
 
-	next.history, next.Bound = p.manifest.history, index > 0
-	next.Floor = furthest(m.record.Floor, position{Raft: true})
+	next.history, next.HasCommitted = p.manifest.history, index > 0
 	next.Installing.Compression, next.Installing.Secret = p.manifest.Compression, p.manifest.Secret
 	// Standalone servers all count from zxid 1, so only a copy of the same one is sure to hold nothing else.
 	own := m.record.Base
+	if m.record.HasCommitted {
+		own = m.position()
+	}
 	isCopy := own.Zxid == next.Base.Zxid && p.manifest.Secret == *m.engine.Store().Secret()
-	if !m.record.Bound && own.Zxid > 0 && (own.Zxid > next.Base.Zxid || (own.Epoch == 0 && !isCopy)) {
+	if !related && own.Zxid > 0 && (own.Zxid > next.Base.Zxid || (own.Epoch == 0 && !isCopy)) {
 		next.Installing.KeepIn = fmt.Sprintf("paddock.replaced.%x", own.Zxid)
 		m.logger.Warn("this member's files go beyond, or beside, what the ensemble began with; they are kept aside",
 			"ownZxid", hex(own.Zxid), "ensembleZxid", hex(next.Base.Zxid), "folder", next.Installing.KeepIn)

@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/raft/v3"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
 )
@@ -33,8 +34,7 @@ func (m *Member) load() error {
 		return err
 	}
 	tail := engine.Store().TakeUncommitted()
-	// A standalone ZooKeeper leaves the epochs alone, but not the logs and snapshots.
-	if stored != nil && (engine.Store().State().LastZxid > stored.CommittedZxid || (tail.Unmarked && m.options.Settings.ForceSync)) {
+	if stored != nil && stored.isOutdatedBy(engine.Store().State().LastZxid, tail, m.options.Settings.ForceSync) {
 		engine.Store().Abandon()
 		stored = nil
 		if engine, err = m.openEngine(nil); err != nil {
@@ -44,8 +44,7 @@ func (m *Member) load() error {
 
 	fingerprint := sha256.Sum256(append([]byte("cluster id "), engine.Store().Secret()[:]...))
 	next := incarnation{engine: engine, cluster: binary.BigEndian.Uint64(fingerprint[:])}
-	next.disk = disk{currentEpoch: current, acceptedEpoch: accepted, savedZxid: engine.Store().State().LastZxid}
-	next.disk.queuedZxid = next.disk.savedZxid
+	next.disk = disk{currentEpoch: current, acceptedEpoch: accepted}
 	if stored != nil {
 		next.record = *stored
 	} else {
@@ -57,11 +56,59 @@ func (m *Member) load() error {
 	}
 	m.incarnation = next
 	m.log.history = &m.record.history
-	m.showRoster()
-	if stored != nil {
-		m.startRaft()
+	if err := m.settleRecord(); err != nil {
+		engine.Store().Abandon()
+		return err
 	}
+	m.showRoster()
+	m.saveEpochs()
+	m.startRaft()
 	return nil
+}
+
+// isOutdatedBy reports whether something else has written to the logs or snapshots, as a standalone ZooKeeper or an operator's restore does.
+func (r *record) isOutdatedBy(restoredZxid int64, tail store.Uncommitted, marksBatches bool) bool {
+	if !r.Joined {
+		return restoredZxid != r.CommittedZxid || len(tail.Payloads) > 0
+	}
+	return restoredZxid > r.CommittedZxid || (tail.Unmarked && marksBatches)
+}
+
+// settleRecord stores the Raft id before any peer hears of it. An ensemble could wait for ever for one that a crash had lost.
+func (m *Member) settleRecord() error {
+	r := &m.record
+	m.dropFloor()
+	if serverID(r.RaftID) != m.config.ID { // a copy of another member's directory
+		r.RaftID = m.newRaftID()
+	}
+	if !r.Joined {
+		r.Lineage, r.Roster, r.Outgoing, r.Raft = m.random.Uint64(), m.config.Roster, roster.Roster{}, raftConfig{}
+	}
+	m.disk.saved = r.summary()
+	m.disk.queued = m.disk.saved
+	return writeRecord(m.dir, r.encode())
+}
+
+// reload lets change work on the directory, and then starts afresh from it. Nothing else may be using the directory.
+func (m *Member) reload(change func() error) {
+	old := m.engine
+	if err := change(); err != nil {
+		old.Fail(err)
+		return
+	}
+	m.log.files.closeAll()
+	m.dropUploads()
+	m.dropDownload()
+	old.SetRole(core.Absent, 0, m.now)
+	old.Store().Abandon()
+	if err := m.load(); err != nil {
+		m.closed = true
+		old.Fail(err)
+		m.engine.Fail(err)
+		return
+	}
+	old.Fail(errors.New("replaced")) // which closes the rest of its connections
+	m.retired, m.timers.roleSinceMs, m.timers.quorumPossibleMs = old, m.now.ElapsedMs, m.now.ElapsedMs
 }
 
 // readSideFiles completes an interrupted install. It gives no record if there is none, or if ZooKeeper has run since.
@@ -74,6 +121,9 @@ func (m *Member) readSideFiles() (stored *record, current, accepted uint64, err 
 	}
 	if stored != nil && accepted > stored.Term {
 		stored = nil
+	}
+	if stored != nil {
+		m.migrate(stored)
 	}
 	if stored != nil && stored.Installing != nil {
 		if stored, err = m.completeInstall(stored); err != nil {
@@ -104,23 +154,19 @@ func (m *Member) openEngine(stored *record) (*core.Engine, error) {
 	return engine, err
 }
 
-// firstRecord makes all that a directory holds the base of a new lineage. It is
-// stored only once the member is oriented: till then the directory is left as it is.
+// firstRecord makes all that a directory holds the base of a new lineage. It may have voted in ZooKeeper's last epoch, so that vote is spent.
 func (m *Member) firstRecord(lastZxid int64, currentEpoch, acceptedEpoch uint64) record {
-	base := position{Epoch: max(currentEpoch, uint64(txn.Epoch(lastZxid))), Zxid: lastZxid}
-	return record{
-		Term:    max(base.Epoch, acceptedEpoch),
-		history: history{Lineage: m.random.Uint64(), Base: base, CommittedZxid: lastZxid, Roster: m.config.Roster},
-	}
+	base, id := position{Epoch: max(currentEpoch, uint64(txn.Epoch(lastZxid))), Zxid: lastZxid}, m.newRaftID()
+	return record{RaftID: id, Term: max(base.Epoch, acceptedEpoch), Vote: id, history: history{Base: base, CommittedZxid: lastZxid}}
 }
 
+// startRaft replaces the Raft node. No write of the last one may be under way.
 func (m *Member) startRaft() {
 	m.log.term, m.log.vote = m.record.Term, m.record.Vote
-	m.raft.term, m.stirred = m.record.Term, true
+	m.raft, m.stirred = raftView{term: m.record.Term}, true
 	m.timers.campaignTerm = m.record.Term
-	m.saveEpochs()
 	m.node, _ = raft.NewRawNode(&raft.Config{ // which panics rather than fails
-		ID: raftID(m.config.ID), Storage: m.log, Applied: m.log.applied,
+		ID: m.record.RaftID, Storage: m.log, Applied: m.log.applied,
 		ElectionTick: electionTicks, HeartbeatTick: 1, PreVote: true, CheckQuorum: true,
 		AsyncStorageWrites: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
 		// The changes are worked out from the rosters when an entry is applied, and

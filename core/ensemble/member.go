@@ -4,9 +4,8 @@
 // is its term and its position in the term. Like the engine, a Member starts no
 // goroutine, reads no clock and opens no socket, so a test can run a whole ensemble.
 //
-// What Raft does not cover is done beside it, by filtering its messages:
-// joining without a record of past votes (orient.go), keeping ensembles apart (foreign.go),
-// and replacing a directory whose history is not the leader's (transfer.go, install.go).
+// What Raft does not cover is done beside it: beginning an ensemble (bootstrap.go, recover.go),
+// keeping ensembles apart (cluster.go), and replacing a directory whose history is not the leader's (transfer.go, install.go).
 package ensemble
 
 import (
@@ -45,10 +44,10 @@ type Member struct {
 	retired *core.Engine
 	closed  bool
 
-	peers     map[roster.ID]*peer
-	startedMs int64 // of the first Tick, or -1
-	leaving   bool
-	stirred   bool // Raft may have something to do
+	peers      map[roster.ID]*peer
+	initialize bool // it has found an initialize file, since it last joined an ensemble
+	leaving    bool
+	stirred    bool // Raft may have something to do
 
 	// Scratch.
 	buffer []byte
@@ -60,7 +59,7 @@ type incarnation struct {
 	cluster uint64 // a fingerprint of the session secret, which an ensemble shares
 	record  record
 	log     *raftLog
-	node    *raft.RawNode // nil until the member is oriented
+	node    *raft.RawNode // nil once it is closing
 	raft    raftView
 	spell   spell
 
@@ -69,6 +68,11 @@ type incarnation struct {
 	disk      disk
 	timers    timers
 	announced status
+
+	bootstrapView uint64
+	waitReason    string // why there is no leader, and what an operator can do
+	loggedReason  string
+	lostEntries   bool // the leader holds it to have more of the log than it has
 
 	download, pausedDownload *download // at most one of them
 	uploads                  map[roster.ID]*upload
@@ -96,18 +100,20 @@ func Open(options core.Options, config Config) (*Member, error) {
 	m := &Member{
 		config: config, options: options, logger: options.Logger, random: rand.NewChaCha8(options.Entropy),
 		dir:   store.NewDir(options.Fs, options.Settings.DataDir, options.Settings.DataLogDir),
-		peers: map[roster.ID]*peer{}, startedMs: -1, fileShape: shapeOf(config.Roster), lastPosition: lastPosition,
+		peers: map[roster.ID]*peer{}, fileShape: shapeOf(config.Roster), lastPosition: lastPosition,
 	}
 	if err := m.load(); err != nil {
 		return nil, err
 	}
-	_ = m.dir.Fs.Remove(m.incomingPath()) // of a download that a crash cut short; if it stays it only takes room
+	counts, err := m.takeInitializeFile()
+	if err != nil {
+		m.engine.Store().Abandon()
+		return nil, err
+	}
+	m.initialize = counts && m.position().isEmpty() // beside data it is a leftover
+	_ = m.dir.Fs.Remove(m.incomingPath())           // of a download that a crash cut short; if it stays it only takes room
 	return m, nil
 }
-
-// raftID makes room for server.0, since to Raft 0 is nobody.
-func raftID(id roster.ID) uint64   { return uint64(id) + 1 }
-func serverID(id uint64) roster.ID { return roster.ID(id - 1) }
 
 func (m *Member) setClock(now core.Time) { m.now = now }
 
@@ -189,9 +195,7 @@ func (m *Member) Close(now core.Time) error {
 	m.dropDownload()
 	m.dropUploads()
 	m.log.files.closeAll()
-	if m.node != nil {
-		m.save()
-	}
+	m.save()
 	m.node = nil // so that nothing more is applied or acknowledged
 	for run := m.Begin(core.Commits); run != nil; run = m.Begin(core.Commits) {
 		run()

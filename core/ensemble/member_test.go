@@ -81,6 +81,7 @@ func (r *rig) settle() {
 }
 
 func (r *rig) hearFrom(id roster.ID, sender status, kind int32, body []byte) {
+	sender.raftID = placeholderID(id)
 	r.Deliver(id, append(wire.AppendInt32(sender.append(nil), kind), body...), r.now)
 	r.settle()
 }
@@ -105,27 +106,6 @@ func TestTermThatRunsOutOfZxidsEnds(t *testing.T) {
 	}
 }
 
-func TestEmptiedMemberWaitsForALeaderOrForEveryone(t *testing.T) {
-	follower := status{term: 4, flags: flagOriented | flagBound | flagNodes, position: position{Epoch: 4, Zxid: 4<<32 + 9, Raft: true}}
-	leader := follower
-	leader.lead, leader.flags, leader.position.Zxid = raftID(4), follower.flags|flagServing, 4<<32+12
-	for name, last := range map[string]struct {
-		id     roster.ID
-		status status
-	}{"a leader": {4, leader}, "everyone": {5, follower}} {
-		r := openRig(t, mem.New(), threeServers+",server.4=d:1:2;2181,server.5=e:1:2;2181")
-		for id := roster.ID(2); id <= 4; id++ {
-			r.hearFrom(id, follower, kindStatus, nil)
-		}
-		if r.pass(2 * foundingPatienceMs); r.node != nil {
-			t.Fatal("it took part while server.5 might be leading")
-		}
-		if r.hearFrom(last.id, last.status, kindStatus, nil); r.node == nil || r.record.Floor != last.status.position || r.mayLead() {
-			t.Errorf("having heard from %s its record is %+v", name, r.record)
-		}
-	}
-}
-
 func readRecordFrom(t *testing.T, text string) (*record, error) {
 	t.Helper()
 	dir := store.Dir{Fs: mem.New(), SnapshotDir: "/"}
@@ -137,7 +117,7 @@ func readRecordFrom(t *testing.T, text string) (*record, error) {
 
 func TestRecordOfVersion1StillOpens(t *testing.T) {
 	want := &record{
-		Term: 7, Vote: 3, Floor: position{Epoch: 5, Zxid: 5<<32 + 2, Raft: true}, Bound: true,
+		Term: 7, Vote: 3, Floor: &position{Epoch: 5, Zxid: 5<<32 + 2}, HasCommitted: true,
 		history: history{
 			Lineage: 1<<63 + 1, Base: position{Epoch: 2, Zxid: 2<<32 + 40}, Terms: []termStart{{5, 1}, {7, 12}}, CommittedZxid: 7<<32 + 3,
 			Roster:   mustParse(t, threeServers+",server.4=d:1:2:observer;2181,version=700000003"),
@@ -157,7 +137,7 @@ func TestRecordOfVersion1StillOpens(t *testing.T) {
 	}
 	for text, complaint := range map[string]string{
 		strings.Replace(string(sample), `"term":7`, `"term":6`, 1):       "is damaged",
-		strings.Replace(string(sample), `"version":1`, `"version":2`, 1): "newer Paddock",
+		strings.Replace(string(sample), `"version":1`, `"version":3`, 1): "newer Paddock",
 		string(sample[:len(sample)/2]):                                   "is damaged",
 		"":                                                               "is damaged",
 		"{}":                                                             "is damaged",
@@ -170,43 +150,42 @@ func TestRecordOfVersion1StillOpens(t *testing.T) {
 
 func raftBody(kind pb.MessageType, term, index, logTerm, commit uint64, entries ...*pb.Entry) []byte {
 	body, _ := proto.Marshal(&pb.Message{
-		Type: &kind, From: new(raftID(2)), To: new(raftID(1)), Term: &term, Index: &index, LogTerm: &logTerm, Commit: &commit, Entries: entries,
+		Type: &kind, From: new(placeholderID(2)), To: new(placeholderID(1)), Term: &term, Index: &index, LogTerm: &logTerm, Commit: &commit, Entries: entries,
 	})
 	return body
 }
 
-// orientedRig has data, or it could rightly give up its directory.
-func orientedRig(t testing.TB, fs afero.Fs) *rig {
+// joinedRig starts on a directory of format 1, whose Raft ids are known. It has one entry of term 1, which is committed.
+func joinedRig(t testing.TB, fs afero.Fs) *rig {
 	dir, base := store.NewDir(fs, "/data", ""), state.New()
-	base.LastZxid = 5
-	if err := errors.Join(fs.MkdirAll(dir.SnapshotDir, 0o755), dir.WriteSnapshot(base, snapshot.Format{})); err != nil {
+	base.LastZxid = 1<<32 + 1
+	old := record{Term: 1, history: history{Terms: []termStart{{1, 1}}, CommittedZxid: base.LastZxid, Roster: mustParse(t, threeServers)}}
+	if err := errors.Join(fs.MkdirAll(dir.SnapshotDir, 0o755), dir.WriteSnapshot(base, snapshot.Format{}), writeRecord(dir, old.encode())); err != nil {
 		t.Fatal(err)
 	}
-	r := openRig(t, fs, threeServers)
-	r.hearFrom(2, status{}, kindStatus, nil)
-	return r
+	return openRig(t, fs, threeServers)
 }
 
 // followerRig has member 1 follow member 2 in term 1, with one entry committed. It returns the leader's status too.
 func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
-	r := orientedRig(t, fs)
+	r := joinedRig(t, fs)
 	leader := r.status()
-	leader.term, leader.lead, leader.flags = 1, raftID(2), leader.flags|flagServing
-	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 0, 0, 1, &pb.Entry{Term: new(uint64(1)), Index: new(uint64(1))}))
+	leader.raftID, leader.lead, leader.flags = placeholderID(2), placeholderID(2), leader.flags|flagServing
+	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 1))
 	if r.engine.Role() != core.Follower {
 		t.Fatalf("the member is %v", r.engine.Role())
 	}
 	return r, leader
 }
 
-// leaderRig has member 1 lead in term 1. It returns member 2's status too.
+// leaderRig has member 1 lead in term 2. It returns member 2's status too.
 func leaderRig(t testing.TB, fs afero.Fs) (*rig, status) {
-	r := orientedRig(t, fs)
+	r := joinedRig(t, fs)
 	r.pass(pollMs)
 	follower := r.status()
-	follower.term, follower.lead = 1, raftID(1)
+	follower.term, follower.lead = 2, placeholderID(1)
 	for _, answer := range []pb.MessageType{pb.MsgPreVoteResp, pb.MsgVoteResp, pb.MsgAppResp} {
-		r.hearFrom(2, follower, kindRaft, raftBody(answer, 1, 1, 0, 0))
+		r.hearFrom(2, follower, kindRaft, raftBody(answer, 2, 2, 0, 0))
 	}
 	if r.engine.Role() != core.Leader {
 		t.Fatalf("the member is %v", r.engine.Role())
@@ -215,14 +194,38 @@ func leaderRig(t testing.TB, fs afero.Fs) (*rig, status) {
 }
 
 func TestVoteOutlastsAPowerCut(t *testing.T) {
-	fs := mem.New()
-	r, candidate := followerRig(t, fs)
-	r.LinkDown(2, r.now)
-	candidate.lead, candidate.position = 0, r.position()
-	r.hearFrom(2, candidate, kindRaft, raftBody(pb.MsgVote, 2, 1, 1, 0))
-	if got := openRig(t, fs.CrashLosingAll(), threeServers).node.BasicStatus(); got.GetTerm() != 2 || got.GetVote() != raftID(2) {
-		t.Errorf("it restarted in term %d, having voted for %d", got.GetTerm(), got.GetVote())
+	for _, knewTheTerm := range []bool{false, true} {
+		fs := mem.New()
+		r, candidate := followerRig(t, fs)
+		r.LinkDown(2, r.now)
+		candidate.lead = 0
+		if knewTheTerm {
+			r.hearFrom(2, candidate, kindRaft, raftBody(pb.MsgHeartbeatResp, 2, 0, 0, 0))
+		}
+		r.hearFrom(2, candidate, kindRaft, raftBody(pb.MsgVote, 2, 1, 1, 0))
+		if got := openRig(t, fs.CrashLosingAll(), threeServers).node.BasicStatus(); got.GetTerm() != 2 || got.GetVote() != placeholderID(2) {
+			t.Errorf("it restarted in term %d, having voted for %d", got.GetTerm(), got.GetVote())
+		}
 	}
+}
+
+func TestMemberThatWasBeingRefilledUnderFormat1GetsANewID(t *testing.T) {
+	for floor, keepsID := range map[int64]bool{1<<32 + 1: true, 1<<32 + 2: false} {
+		fs := mem.New()
+		r := joinedRig(t, fs)
+		old := r.record
+		old.RaftID, old.Raft, old.Floor = 0, raftConfig{}, &position{Epoch: 1, Zxid: floor}
+		if err := errors.Join(r.Close(r.now), writeRecord(r.dir, old.encode())); err != nil {
+			t.Fatal(err)
+		}
+		if got := openRig(t, fs, threeServers).record; (got.RaftID == placeholderID(1)) != keepsID || got.Floor != nil || len(got.Raft.Voters) != 3 {
+			t.Errorf("with a floor of %#x the record is %+v", floor, got)
+		}
+	}
+}
+
+func marker(zxid int64, cxid int32) []byte {
+	return txn.NewMarker(txn.Header{Zxid: zxid, Cxid: cxid}).Append(nil)
 }
 
 func TestRestartIsAtMostOneMembershipBehindItsLog(t *testing.T) {
@@ -233,11 +236,17 @@ func TestRestartIsAtMostOneMembershipBehindItsLog(t *testing.T) {
 		Header:  txn.Header{Zxid: 1<<32 + 2, Type: wire.OpReconfig},
 		Changes: []txn.Change{{Type: wire.OpReconfig, Path: []byte("/zookeeper/config"), Data: []byte(next.String()), Version: wire.AnyVersion}},
 	}
-	enter, leave := r.record.entryFor(2, reconfig.Append(nil)), r.record.entryFor(3, core.Marker(1<<32+3, 0, leaveJointCxid).Append(nil))
+	enter, leave := r.record.entryFor(2, reconfig.Append(nil)), r.record.entryFor(3, marker(1<<32+3, txn.MarkerLeaveJoint))
 	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 1, enter, leave))
 	r = openRig(t, fs.CrashLosingAll(), threeServers)
-	if r.settle(); !r.record.joint() || !r.record.Roster.Votes(4) {
+	if r.settle(); !r.record.Raft.joint() || !r.record.Roster.Votes(4) {
 		t.Errorf("it restarted with %+v", r.record)
+	}
+	leader.lead, leader.committedZxid = 0, 1<<32+3
+	r.hearFrom(2, leader, kindStatus, nil)
+	r.pass(2 * pollMs)
+	if r.record.Raft.joint() {
+		t.Errorf("it has not learnt from a peer that the change is complete: %+v", r.record)
 	}
 }
 
@@ -254,7 +263,7 @@ func FuzzDeliver(f *testing.F) {
 		add(kindRaft, raftBody(kind, 1, 9, 1, 9))
 		add(kindRaft, raftBody(kind, 0, 1, 0, 1))
 	}
-	for _, payload := range [][]byte{core.Marker(1<<32+2, 0, 0).Append(nil), core.Marker(1<<32+2, 0, leaveJointCxid).Append(nil), {1}, nil} {
+	for _, payload := range [][]byte{marker(1<<32+2, txn.MarkerPlain), marker(1<<32+2, txn.MarkerLeaveJoint), marker(1<<32+2, txn.MarkerAddLearner), marker(1<<32+2, txn.MarkerPromoteLearner), {1}, nil} {
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(2, payload)))
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(5, payload)))
 	}

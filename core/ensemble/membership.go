@@ -1,84 +1,14 @@
 package ensemble
 
 import (
-	"fmt"
 	"hash/fnv"
 	"slices"
-
-	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/tree"
-	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
-
-// Every change goes through Raft's joint consensus, so that any number of
-// members can join and leave at once: the reconfig enters it, and the leader's next entry leaves it.
-
-func (h *history) confState() *pb.ConfState {
-	state := &pb.ConfState{AutoLeave: new(false)}
-	for _, s := range h.Roster.Servers {
-		list := &state.Voters
-		if s.Observer && h.Outgoing.Votes(s.ID) {
-			list = &state.LearnersNext
-		} else if s.Observer {
-			list = &state.Learners
-		}
-		*list = append(*list, raftID(s.ID))
-	}
-	for _, id := range h.Outgoing.Voters() {
-		state.VotersOutgoing = append(state.VotersOutgoing, raftID(id))
-	}
-	return state
-}
-
-// changeMembership follows the engine's applying of an entry that changes the membership.
-func (m *Member) changeMembership(payload []byte) {
-	var t txn.Txn
-	_ = t.Decode(payload) // the engine just has
-	if entering := t.Type == wire.OpReconfig; entering == m.record.joint() {
-		m.engine.Fail(fmt.Errorf("internal error, please report it: the change of membership at zxid %#x is out of turn", t.Zxid))
-		return
-	}
-	change := &pb.ConfChangeV2{}
-	if t.Type == wire.OpReconfig {
-		next, err := roster.Parse(string(t.Changes[0].Data))
-		if err != nil {
-			m.engine.Fail(fmt.Errorf("the membership at zxid %#x cannot be read: %w", t.Zxid, err))
-			return
-		}
-		change = &pb.ConfChangeV2{Transition: pb.ConfChangeTransitionJointExplicit.Enum(), Changes: changesBetween(m.record.Roster, next)}
-		m.record.Roster, m.record.Outgoing = next, m.record.Roster
-		m.logger.Info("the membership has changed", "servers", next.String())
-	} else {
-		m.record.Outgoing = roster.Roster{}
-	}
-	m.node.ApplyConfChange(change)
-	m.changing = false
-	m.save()
-	m.findPeers()
-}
-
-func changesBetween(old, next roster.Roster) (changes []*pb.ConfChangeSingle) {
-	add := func(kind pb.ConfChangeType, id roster.ID) {
-		changes = append(changes, &pb.ConfChangeSingle{Type: kind.Enum(), NodeId: new(raftID(id))})
-	}
-	for _, s := range next.Servers {
-		if s.Observer {
-			add(pb.ConfChangeAddLearnerNode, s.ID)
-		} else {
-			add(pb.ConfChangeAddNode, s.ID)
-		}
-	}
-	for _, s := range old.Servers {
-		if _, stays := next.Find(s.ID); !stays {
-			add(pb.ConfChangeRemoveNode, s.ID)
-		}
-	}
-	return changes
-}
 
 // reconfigure checks a client's request.
 func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Code) {
@@ -107,10 +37,10 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 	return []byte(next.String()), wire.OK
 }
 
-// isAvailable reports whether a server would take this leader's entries.
+// isAvailable reports whether a server would vote as a participant of the next membership.
 func (m *Member) isAvailable(id roster.ID) bool {
 	p := m.peerOf(id)
-	return id == m.config.ID || (p.up && p.status.has(flagOriented) && !p.status.refuses(new(m.status())))
+	return id == m.config.ID || (p.connected() && p.status.raftID == m.record.Raft.idFor(roster.Server{ID: id}) && m.record.Raft.contains(p.status.raftID))
 }
 
 // followFiles is how the membership changes while reconfig is off, which is by editing each

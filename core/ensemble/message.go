@@ -47,7 +47,7 @@ func isVoteRequest(message *pb.Message) bool {
 func (m *Member) sendRaft(message *pb.Message) {
 	to := message.GetTo()
 	switch {
-	case isVoteRequest(message) && !m.mayLead():
+	case !m.isReachable(to), isVoteRequest(message) && (m.leaving || m.lostEntries):
 	case message.GetType() == pb.MsgApp:
 		m.sendAppend(message)
 	case message.GetType() == pb.MsgSnap:
@@ -65,14 +65,15 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 	d := wire.NewDecoder(message)
 	sender := decodeStatus(&d)
 	kind, body := d.Int32(), d.Rest()
-	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || !m.usable() {
+	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || serverID(sender.raftID) != from || !m.usable() {
 		return
 	}
-	if m.hear(from, &sender); m.node == nil || m.download.complete() {
+	m.takeStatus(from, &sender)
+	if m.download.complete() || m.lostEntries {
 		return
 	}
 	if kind == kindRaft {
-		m.deliverRaft(from, &sender, body)
+		m.deliverRaft(&sender, body)
 		return
 	}
 	if kind == kindChunkRequest {
@@ -82,7 +83,7 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 	if m.pump(); sender.term != m.raft.term || m.refuses(&sender) {
 		return
 	}
-	switch fromLeader := raftID(from) == m.raft.lead; {
+	switch fromLeader := sender.raftID == m.raft.lead; {
 	case kind == kindForward:
 		m.engine.TakeForwarded(uint32(from), body, now)
 	case kind == kindTouch:
@@ -122,15 +123,15 @@ func isWellFormed(message *pb.Message, scratch *txn.Txn) bool {
 
 // deliverRaft lets Raft see only what it can judge: it takes every log to start
 // from the same state, and every member to remember what it has acknowledged.
-func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
+func (m *Member) deliverRaft(sender *status, body []byte) {
 	message := &pb.Message{}
-	if proto.Unmarshal(body, message) != nil || message.GetFrom() != raftID(from) || message.GetTo() != raftID(m.config.ID) || !isWellFormed(message, &m.txn) {
+	if proto.Unmarshal(body, message) != nil || message.GetFrom() != sender.raftID || message.GetTo() != m.record.RaftID || !isWellFormed(message, &m.txn) {
 		return
 	}
 	kind, related := message.GetType(), sender.lineage == m.record.Lineage
 	switch {
 	case raft.IsResponseMsg(kind):
-		if m.refuses(sender) && sender.has(flagBound) {
+		if m.refuses(sender) && sender.has(flagCommitted) {
 			return
 		}
 	case m.refuses(sender):
@@ -141,18 +142,29 @@ func (m *Member) deliverRaft(from roster.ID, sender *status, body []byte) {
 		}
 	case kind == pb.MsgTimeoutNow && !related:
 		return
-	case related && m.download != nil && kind == pb.MsgApp && message.GetIndex() > m.log.last():
-		return // a leader that takes this member to hold that entry would answer each refusal with the same append
-	case !related || (kind == pb.MsgHeartbeat && message.GetCommit() > m.log.last()):
-		m.followToDownload(message, sender)
+	case related && kind == pb.MsgHeartbeat && message.GetCommit() > m.log.last():
+		m.pump()
+		m.lostEntries = message.GetCommit() > m.log.last() && message.GetTerm() >= m.raft.term
+		return
+	case !related:
+		m.followToDownload(message)
 		return
 	}
 	m.step(message)
 }
 
-// followToDownload is for a leader whose entries cannot be put after this member's: the
-// lineage differs, or the member has lost some that it acknowledged.
-func (m *Member) followToDownload(message *pb.Message, leader *status) {
+// admitCandidate decides for Raft between lineages, whose indexes it cannot compare.
+func (m *Member) admitCandidate(request *pb.Message, candidate *status) bool {
+	if candidate.lineage == m.record.Lineage {
+		return true
+	}
+	m.pump()
+	request.LogTerm = new(uint64(math.MaxUint64))
+	return !candidate.position.before(m.position())
+}
+
+// followToDownload is for a leader of another lineage, whose entries cannot be put after this member's.
+func (m *Member) followToDownload(message *pb.Message) {
 	m.pump()
 	// The answer to a heartbeat brings the next append, so to answer appends too would never let up.
 	isNews := message.GetTerm() > m.raft.term || (message.GetTerm() == m.raft.term && m.raft.lead == raft.None)
@@ -160,9 +172,6 @@ func (m *Member) followToDownload(message *pb.Message, leader *status) {
 		m.step(&pb.Message{Type: pb.MsgHeartbeat.Enum(), From: message.From, To: message.To, Term: message.Term})
 	}
 	if m.pump(); m.usable() && m.raft.lead == message.GetFrom() && m.raft.term == message.GetTerm() {
-		if leader.lineage == m.record.Lineage {
-			m.raiseFloor(leader.position)
-		}
 		m.startDownload()
 	}
 }

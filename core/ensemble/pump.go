@@ -7,6 +7,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/txn"
 )
 
 const (
@@ -61,20 +62,22 @@ func (m *Member) observeRaft() {
 	}
 }
 
+// route stores first, since what may be sent depends on that.
 func (m *Member) route(messages []*pb.Message) {
-	var applying []*pb.Message
 	for _, message := range messages {
-		switch message.GetTo() {
-		case raft.LocalAppendThread:
+		if message.GetTo() == raft.LocalAppendThread {
 			m.persist(message)
-		case raft.LocalApplyThread:
-			applying = append(applying, message)
-		default:
-			m.sendRaft(message)
 		}
 	}
-	for i := 0; i < len(applying) && m.usable(); i++ {
-		m.apply(applying[i])
+	for _, message := range messages {
+		if !raft.IsLocalMsgTarget(message.GetTo()) {
+			m.sendAfterVoteIsSaved(message)
+		}
+	}
+	for _, message := range messages {
+		if message.GetTo() == raft.LocalApplyThread && m.usable() {
+			m.apply(message)
+		}
 	}
 }
 
@@ -91,12 +94,13 @@ func (m *Member) apply(request *pb.Message) {
 			return
 		}
 		m.disk.unsavedBytes += len(payload)
-		if m.log.markApplied(); request.Entries[i].GetType() == pb.EntryConfChangeV2 {
-			m.changeMembership(payload)
+		m.log.markApplied()
+		if isConfChange(request.Entries[i]) {
+			m.applyConfChange(payload)
 		}
 	}
-	if !m.record.Bound || m.disk.unsavedBytes > maxUnsavedBytes {
-		m.record.Bound = true
+	if !m.record.HasCommitted || m.disk.unsavedBytes > maxUnsavedBytes {
+		m.record.HasCommitted = true
 		m.save()
 	}
 	m.engine.FinishApplying()
@@ -116,7 +120,7 @@ func (m *Member) propose() {
 		fillEntry(&entries[i], p.payloads[start:end]) // Raft copies it
 		pointers[i], start = &entries[i], end
 	}
-	err := m.node.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(raftID(m.config.ID)), Entries: pointers})
+	err := m.node.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(m.record.RaftID), Entries: pointers})
 	if p.payloads, p.ends = p.payloads[:0], p.ends[:0]; err != nil {
 		m.abdicate("Raft refused a proposal") // later zxids would no longer match their entries
 	}
@@ -145,11 +149,13 @@ func (m *Member) wantedRole() core.Role {
 	// A term's first entry commits all before it. Once that is applied, the tree is the ensemble's.
 	current := m.node != nil && m.download == nil && m.raft.lead != raft.None && m.log.termAt(m.log.applied).Term == m.raft.term
 	self, listed := m.record.Roster.Find(m.config.ID)
-	hasData := m.record.Bound || m.record.Base.Zxid > 0 // an emptied member must not say that there are no nodes
+	// A participant that serves tells its operator that another may now be stopped.
+	hasVote := slices.Contains(m.disk.saved.config.voters, m.record.RaftID)
+	hasData := m.record.HasCommitted || m.record.Base.Zxid > 0 // an emptied member must not say that there are no nodes
 	switch {
 	case current && m.raft.leading:
 		return core.Leader
-	case current && listed && !m.diskStalled() && m.peerOf(serverID(m.raft.lead)).leadsIn(m.raft.term):
+	case current && listed && (self.Observer || hasVote || m.spell.term != 0) && !m.diskStalled() && m.peerOf(serverID(m.raft.lead)).leadsIn(m.raft.term):
 		if self.Observer {
 			return core.Observer
 		}
@@ -163,7 +169,7 @@ func (m *Member) wantedRole() core.Role {
 }
 
 func (m *Member) mustHoldWrites() bool {
-	return m.leaving || m.record.joint() || m.changing
+	return m.leaving || m.record.Raft.joint() || m.changing
 }
 
 // lead does a leader's own work, once Raft is quiet.
@@ -175,8 +181,8 @@ func (m *Member) lead() {
 	switch {
 	case uint32(m.record.CommittedZxid) > m.lastPosition:
 		m.abdicate("the term has run out of zxids")
-	case m.record.joint() && !m.changing:
-		m.engine.ProposeMarker(leaveJointCxid)
+	case m.record.Raft.joint() && !m.changing:
+		m.engine.ProposeMarker(0, txn.MarkerLeaveJoint)
 	case m.leaving && settled && m.node.BasicStatus().LeadTransferee == raft.None:
 		if successor := m.successor(); successor != raft.None {
 			m.node.TransferLeader(successor)
@@ -189,9 +195,9 @@ func (m *Member) lead() {
 // successor returns the reachable voter that has most of the log, or None.
 func (m *Member) successor() (best uint64) {
 	progress := m.node.Status().Progress
-	for _, id := range slices.Backward(m.record.Roster.Voters()) {
-		if id != m.config.ID && m.peerOf(id).up && (best == raft.None || progress[raftID(id)].Match > progress[best].Match) {
-			best = raftID(id)
+	for _, id := range m.record.Raft.Voters {
+		if id != m.record.RaftID && m.isReachable(id) && (best == raft.None || progress[id].Match > progress[best].Match) {
+			best = id
 		}
 	}
 	return best
@@ -200,7 +206,7 @@ func (m *Member) successor() (best uint64) {
 // abdicate steps down at once. Raft has no call for that, but does it on hearing of a later term.
 func (m *Member) abdicate(reason string) {
 	m.logger.Warn("giving up the leadership: " + reason)
-	self := raftID(m.config.ID)
+	self := m.record.RaftID
 	m.step(&pb.Message{Type: pb.MsgHeartbeatResp.Enum(), From: &self, To: &self, Term: new(m.raft.term + 1)})
 	m.observeRaft()
 }

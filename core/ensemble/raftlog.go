@@ -21,9 +21,11 @@ const termsKept = 100
 // It runs ahead of the disk, which is safe: Raft hears of durability only through disk's responses.
 type raftLog struct {
 	*history
-	term, vote uint64 // at the start
-	applied    uint64
-	unapplied  []*pb.Entry
+	// The hard state that a new Raft node starts with.
+	term, vote, commit uint64
+
+	applied   uint64
+	unapplied []*pb.Entry
 
 	recent *state.CommittedLog // ends at applied
 	files  logFiles
@@ -78,11 +80,11 @@ func (l *raftLog) markApplied() {
 func (l *raftLog) InitialState() (*pb.HardState, *pb.ConfState, error) {
 	commit, lastChange := l.applied, l.applied
 	for _, entry := range l.unapplied {
-		if entry.GetType() == pb.EntryConfChangeV2 {
+		if isConfChange(entry) {
 			commit, lastChange = lastChange, entry.GetIndex()
 		}
 	}
-	return &pb.HardState{Term: &l.term, Vote: &l.vote, Commit: &commit}, l.confState(), nil
+	return &pb.HardState{Term: &l.term, Vote: &l.vote, Commit: new(max(commit, l.commit))}, l.Raft.confState(), nil
 }
 
 func (l *raftLog) FirstIndex() (uint64, error) {

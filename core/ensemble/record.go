@@ -22,15 +22,19 @@ const (
 
 // A record is what a member keeps beside its log and snapshots.
 type record struct {
-	Term uint64 `json:"term"`
-	Vote uint64 `json:"vote"`
-	// Floor is the least that a candidate must hold, whatever this member holds itself: see orient.
-	Floor position `json:"floor"`
-	// Bound is true once the member has applied an entry. From then on it follows no other cluster.
-	Bound bool `json:"bound"`
+	// RaftID is this directory's: see raftconfig.go.
+	RaftID uint64 `json:"raftId"`
+	Term   uint64 `json:"term"`
+	Vote   uint64 `json:"vote"`
+	// Joined is true once the directory has an ensemble's entry or snapshot. Until then its history is only a proposal.
+	Joined bool `json:"joined"`
+	// HasCommitted is true once the member has applied an entry. From then on it follows no other cluster.
+	HasCommitted bool `json:"bound"`
 	history
 	// Installing is set while the directory is being replaced.
 	Installing *installation `json:"installing,omitempty"`
+	// Floor is only read, from format 1.
+	Floor *position `json:"floor,omitempty"`
 }
 
 // A history ties Raft's indexes to the files. A member takes over its leader's along with a snapshot.
@@ -41,14 +45,26 @@ type history struct {
 	// Terms says where each term of the log starts. It may run ahead of the log on disk.
 	Terms []termStart `json:"terms"`
 
-	// CommittedZxid is applied at a start. No snapshot is later, and the rosters are as of it.
+	// CommittedZxid is applied at a start. No snapshot is later, and the membership is as of it.
 	CommittedZxid int64         `json:"committedZxid"`
 	Roster        roster.Roster `json:"roster"`
 	// Outgoing is the previous roster, while a change needs a majority of both.
 	Outgoing roster.Roster `json:"outgoing"`
+	Raft     raftConfig    `json:"raft"`
 }
 
-func (h *history) joint() bool { return len(h.Outgoing.Servers) > 0 }
+// A stableConfig is the last membership whose change is complete.
+type stableConfig struct {
+	version int64
+	voters  []uint64
+}
+
+func (h *history) stableConfig() stableConfig {
+	if h.Raft.joint() {
+		return stableConfig{h.Outgoing.Version, h.Raft.VotersOutgoing}
+	}
+	return stableConfig{h.Roster.Version, h.Raft.Voters}
+}
 
 func (r *record) encode() []byte { return store.EncodeMemberRecord(r) }
 

@@ -7,7 +7,6 @@ import (
 	"go.etcd.io/raft/v3"
 
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -31,6 +30,9 @@ type timers struct {
 	nextCampaignMs    int64
 	// campaignTerm is the last term known to have had a leader.
 	campaignTerm uint64
+	// quorumPossibleMs is when an election could last have been won.
+	quorumPossibleMs int64
+	nextWarningMs    int64
 }
 
 func (m *Member) silenceLimitMs() int64 {
@@ -44,23 +46,26 @@ func (m *Member) Tick(now core.Time) (nextElapsedMs int64) {
 	if !m.usable() {
 		return next
 	}
-	if m.startedMs < 0 {
-		m.startedMs, m.timers.roleSinceMs = now.ElapsedMs, now.ElapsedMs
+	if m.timers.ticks == 0 {
+		m.timers.roleSinceMs, m.timers.quorumPossibleMs = now.ElapsedMs, now.ElapsedMs
 	}
 	// One tick however late it is: a process that stood still has not heard its leader's silence.
 	if t := &m.timers; now.ElapsedMs >= t.nextTickMs {
 		t.nextTickMs, t.ticks = now.ElapsedMs+max(m.silenceLimitMs()/(2*electionTicks), 1), t.ticks+1
 		m.tickRaft()
 	}
-	if m.node == nil {
-		m.takeRole()
-	} else {
-		m.stirred = true
-		m.pump()
-		m.campaignIfDue()
-		m.reportSessions()
-		m.tendDownload()
-		m.tendUploads()
+	m.stirred = true
+	m.pump()
+	m.lookForLeader()
+	if !m.usable() {
+		return next
+	}
+	m.campaignIfDue()
+	m.reportSessions()
+	m.tendDownload()
+	m.tendUploads()
+	if m.engine.Role() == core.Leader && !m.mustHoldWrites() {
+		m.admitPeers()
 	}
 	return min(next, m.timers.nextTickMs, now.ElapsedMs+pollMs)
 }
@@ -68,17 +73,10 @@ func (m *Member) Tick(now core.Time) (nextElapsedMs int64) {
 func (m *Member) tickRaft() {
 	if m.timers.ticks%ticksAStatus == 0 {
 		m.announce()
+		m.pollInitializeFile()
 	}
 	if m.timers.ticks%electionTicks == 0 {
 		m.log.files.closeIdle()
-	}
-	if m.node == nil {
-		m.orient()
-		if m.node == nil && m.timers.ticks%(10*electionTicks) == electionTicks {
-			m.logger.Warn("this member has no record of the ensemble, and takes no part until it has heard from more of the others; " +
-				"if it is new and they are gone for good, create a file named " + initializeName + " in its dataDir")
-		}
-		return
 	}
 	if m.timers.ticks%(2*electionTicks) == 0 && m.disk.unsavedBytes > 0 {
 		m.save() // after a crash, read-only mode serves no more than the record calls committed
@@ -87,6 +85,29 @@ func (m *Member) tickRaft() {
 	m.followFiles()
 	if m.raft.leading && m.diskStalled() && m.successor() != raft.None {
 		m.abdicate("a write to the disk has taken longer than syncLimit")
+	}
+}
+
+// lookForLeader does what may end a time without a leader. Each step may replace the Raft node.
+func (m *Member) lookForLeader() {
+	const firstWarningMs, warningGapMs = 2000, 30_000
+	t, now := &m.timers, m.now.ElapsedMs
+	if m.raft.lead != raft.None && !m.lostEntries {
+		t.quorumPossibleMs, t.nextWarningMs, m.waitReason, m.loggedReason = now, now+firstWarningMs, "", ""
+		return
+	}
+	switch {
+	case !m.usable() || !m.diskIdle() || m.download != nil:
+	case m.lostEntries:
+		m.renewRaftID()
+	case !m.record.Joined:
+		m.bootstrap()
+	case !m.learnCommit():
+		m.recoverIfQuorumIsLost()
+	}
+	if m.waitReason != "" && now-t.roleSinceMs >= firstWarningMs && (now >= t.nextWarningMs || (m.loggedReason != "" && m.waitReason != m.loggedReason)) {
+		t.nextWarningMs, m.loggedReason = now+warningGapMs, m.waitReason
+		m.logger.Warn("this member waits for a leader: " + m.waitReason)
 	}
 }
 
@@ -102,8 +123,7 @@ func (m *Member) leaderChanged() {
 // campaignDelayMs doubles with each term that has gone by without a leader, so that slow disks get time to record their votes.
 func (m *Member) campaignDelayMs() int64 {
 	failedTerms := min(m.raft.term-m.timers.campaignTerm, 16)
-	reachable := slices.DeleteFunc(m.record.Roster.Voters(), func(id roster.ID) bool { return id != m.config.ID && !m.peerOf(id).up })
-	turn := int64(max(slices.Index(reachable, m.config.ID), 0))
+	turn := int64(len(filter(m.record.Raft.Voters, func(id uint64) bool { return serverID(id) < m.config.ID && m.isReachable(id) })))
 	if failedTerms == 0 {
 		return turn * campaignStaggerMs
 	}
@@ -112,7 +132,7 @@ func (m *Member) campaignDelayMs() int64 {
 }
 
 func (m *Member) campaignIfDue() {
-	if m.node == nil || m.raft.lead != raft.None || !m.mayLead() || m.download != nil {
+	if m.node == nil || m.raft.lead != raft.None || m.leaving || m.lostEntries || m.download != nil {
 		return
 	}
 	if m.disk.running != nil {

@@ -137,8 +137,11 @@ func (f *Filter) hasPath(path []byte) bool {
 
 func (f *Filter) entryOf(t *txn.Txn, changes []txn.Change, complete bool) (e Entry, chosen bool) {
 	e = Entry{Zxid: t.Zxid, Time: t.Time, Session: t.Session, Cxid: t.Cxid, Type: t.Type.String(), Changes: []Change{}, Incomplete: !complete}
-	if isMarker(t) {
+	if t.IsMarker() {
 		e.Type = MarkerType
+		if t.ChangesMembership() {
+			e.Session = 0 // it holds a Raft id
+		}
 		return e, f.Path == "" && (len(f.Types) == 0 || slices.Contains(f.Types, MarkerType))
 	}
 	failed := t.Failure() != wire.OK

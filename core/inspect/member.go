@@ -3,19 +3,14 @@ package inspect
 import (
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
-	"github.com/paddock-zk/paddock/core/wire"
 )
 
 // MarkerType is the Type of an Entry that changes nothing. An ensemble
-// logs one for each new leader, for each sync, and to complete a change of membership.
+// logs one for each new leader, for each sync, and for each step of a change of membership.
 const MarkerType = "marker"
 
-func isMarker(t *txn.Txn) bool {
-	return t.Type == wire.OpError && t.Session == 0 && t.Failure() == wire.OK
-}
-
 // isTimed is false of a new leader's marker, which each member makes for itself.
-func isTimed(t *txn.Txn) bool { return t.Time != 0 || !isMarker(t) }
+func isTimed(t *txn.Txn) bool { return t.Time != 0 || !t.IsMarker() }
 
 // A Doubt is the end of a member's log, which its ensemble may not have committed. Every answer includes it.
 type Doubt struct {

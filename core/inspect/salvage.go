@@ -77,7 +77,7 @@ func (v *View) lossAfter(zxid int64) (Loss, error) {
 		if loss.Transactions++; loss.Transactions == 1 && len(loss.Gaps) == 0 && !txn.Follows(zxid, t.Zxid) {
 			s.onGap(Gap{After: zxid, Before: t.Zxid, Problem: notInAnyLog})
 		}
-		if t.Failure() == wire.OK && !isMarker(t) && t.Type != wire.OpCreateSession && t.Type != wire.OpCloseSession {
+		if t.Failure() == wire.OK && !t.IsMarker() && t.Type != wire.OpCreateSession && t.Type != wire.OpCloseSession {
 			loss.Writes++
 		}
 		loss.Through = max(loss.Through, t.Zxid)

@@ -81,10 +81,10 @@ func (d Dir) requireData(files Listing) error {
 	return errors.WithStack(err)
 }
 
-// removeInitializeFile keeps the file from allowing an empty tree later, after the data has been lost.
-func (d Dir) removeInitializeFile() error {
+// RemoveInitializeFile keeps the file from allowing an empty tree later, after the data has been lost.
+func (d Dir) RemoveInitializeFile() (found bool, err error) {
 	if _, err := d.Fs.Stat(d.InitializePath()); err != nil {
-		return nil //nolint:nilerr // it is absent, or hidden from a WebAssembly guest, and then allows nothing
+		return false, nil //nolint:nilerr // it is absent, or hidden from a WebAssembly guest, and then allows nothing
 	}
-	return errors.Wrap(d.RemoveDurably(d.InitializePath()), "cannot delete the initialize file")
+	return true, errors.Wrap(d.RemoveDurably(d.InitializePath()), "cannot delete the initialize file")
 }

@@ -87,7 +87,7 @@ func (s *Store) recover() error {
 	}
 	if s.standalone() {
 		// Only now that a snapshot is durable, so that a crash during the first start does not use the file up.
-		if err := s.dir.removeInitializeFile(); err != nil {
+		if _, err := s.dir.RemoveInitializeFile(); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/afero"
 )
 
-const memberFileVersion = 1
+const memberFileVersion = 2
 
 // ZooKeeper's own files in a member's SnapshotDir. Its elections go by them.
 const (

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
@@ -97,6 +98,10 @@ func printEntry(out *output, indent string, e *inspect.Entry) {
 		out.line("%smarker: a new leader begins its epoch", start)
 	case e.Type == inspect.MarkerType && e.Cxid == 0:
 		out.line("%smarker: a client's sync", start)
+	case e.Type == inspect.MarkerType && e.Cxid == txn.MarkerAddLearner:
+		out.line("%smarker: a member's data directory begins to copy the log", start)
+	case e.Type == inspect.MarkerType && e.Cxid == txn.MarkerPromoteLearner:
+		out.line("%smarker: a member's new data directory takes over its vote", start)
 	case e.Type == inspect.MarkerType:
 		out.line("%smarker: the change of membership is complete", start)
 	case e.Type == "error":

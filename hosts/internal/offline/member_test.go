@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
@@ -28,7 +27,7 @@ func memberDir(t *testing.T) (dataDir string, dir store.Dir) {
 	for epoch := int64(1); epoch <= 3; epoch++ {
 		s, err := store.Open(storeOptions(dir))
 		must(t, err)
-		s.Append(core.Marker(epoch<<32+1, 0, 0).Append(nil))
+		s.Append(txn.NewMarker(txn.Header{Zxid: epoch<<32 + 1, Time: 0, Cxid: 0}).Append(nil))
 		for i := range int64(2) {
 			write := txn.Txn{
 				Header:  txn.Header{Session: 7, Zxid: epoch<<32 + 2 + i, Time: noonMs + (10*epoch+2*i)*60_000, Type: wire.OpSetData},

@@ -1,0 +1,198 @@
+package ensemble
+
+import (
+	"testing"
+
+	"github.com/spf13/afero"
+)
+
+// These stories are of members whose directories are empty.
+
+func (m *machine) createInitializeFile() {
+	m.w.must(m.disk.fs.MkdirAll(m.w.settings.DataDir, 0o755))
+	m.w.must(afero.WriteFile(m.disk.fs, m.dir().InitializePath(), nil, 0o644))
+}
+
+func (m *machine) hasInitializeFile() bool {
+	found, err := afero.Exists(m.disk.fs, m.dir().InitializePath())
+	m.w.must(err)
+	return found
+}
+
+// expectWaiting starts the machines, and fails unless they serve nobody and log the advice.
+func (w *world) expectWaiting(advice string, machines ...*machine) {
+	clear(w.tally)
+	for _, m := range shuffled(w, machines) {
+		m.start()
+		w.sleep(w.upTo(second))
+	}
+	anyServes := func() bool { return len(filter(machines, (*machine).serves)) > 0 }
+	if w.within(5*silence, anyServes) || w.logged(advice) == 0 {
+		w.failf("the members are %v, and have logged %v", w.machines, w.tally)
+	}
+}
+
+func (w *world) haltAll() {
+	for _, m := range w.machines {
+		m.halt()
+	}
+}
+
+func TestEmptyMembersWaitForTheOneWithData(t *testing.T) {
+	for name, makeData := range map[string]func(w *world, holder *machine) string{
+		"a standalone server's": func(_ *world, holder *machine) string { holder.serveStandalone("/a"); return "/a" },
+		"ZooKeeper's": func(_ *world, holder *machine) string {
+			holder.writeAsZooKeeper(zxidsOf(3, 2), 3, 3)
+			return pathAt(3<<32 + 2)
+		},
+		"this ensemble's": func(w *world, holder *machine) string {
+			w.startAll()
+			path := holder.fill(2)
+			w.haltAll()
+			for _, m := range w.others(holder) {
+				m.wipe()
+			}
+			w.rules = raftRules{} // which hold only while a majority remembers
+			return path
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tell(t, 6, func(w *world) {
+				count := pick(w, 3, 5)
+				w.build(count, rosterOf(firstIDs(count)))
+				holder := pick(w, w.machines...)
+				path := makeData(w, holder)
+				late := pick(w, holder, holder, pick(w, w.machines...))
+				w.expectWaiting("start", w.others(late)...)
+				late.start()
+				w.expectEverywhere(path)
+			})
+		})
+	}
+}
+
+func TestInitializeFileLetsAMajorityBegin(t *testing.T) {
+	tell(t, 6, func(w *world) {
+		w.settings.CreateDatabase = w.oneIn(2)
+		w.build(3, rosterOf(firstIDs(3)))
+		late := pick(w, w.machines...)
+		early := w.others(late)
+		if w.oneIn(2) {
+			w.expectWaiting("create the file", early...)
+		}
+		pick(w, early...).createInitializeFile()
+		for _, m := range early {
+			m.start()
+		}
+		w.awaitServing(early...)
+		path := early[0].fill(1)
+		late.start()
+		w.expectEverywhere(path)
+		if len(filter(w.machines, (*machine).hasInitializeFile)) > 0 {
+			w.failf("the file is still there")
+		}
+		early[0].kill() // the late member has a vote by now
+		w.awaitServing(early[1], late)
+	})
+}
+
+func TestEmptyEnsembleWaitsWithoutAutocreate(t *testing.T) {
+	tell(t, 2, func(w *world) {
+		w.settings.CreateDatabase = false
+		w.build(3, rosterOf(firstIDs(3)))
+		w.expectWaiting("db.autocreate is false", w.machines...)
+		pick(w, w.machines...).createInitializeFile()
+		w.expectEverywhere()
+	})
+}
+
+func TestLeftoverInitializeFileDoesNotOutlastTheData(t *testing.T) {
+	tell(t, 4, func(w *world) {
+		w.found(3)
+		holder := w.leader()
+		wiped, behind := w.others(holder)[0], w.others(holder)[1]
+		if w.oneIn(2) {
+			wiped.halt()
+		}
+		wiped.createInitializeFile()
+		wiped.start()
+		w.sleep(second)
+		behind.halt()
+		path := holder.fill(1)
+		w.haltAll()
+		w.must(wiped.disk.fs.RemoveAll(wiped.dir().SnapshotDir))
+		w.expectWaiting("cannot vote until", wiped, behind)
+		holder.start()
+		w.expectEverywhere(path)
+	})
+}
+
+func TestInitializeFileGoesOnWithTheDataThatIsLeft(t *testing.T) {
+	tell(t, 4, func(w *world) {
+		w.settings.ReconfigEnabled = true
+		w.found(3)
+		order := shuffled(w, w.machines)
+		holder, wiped, last := order[0], order[1], order[2]
+		path := holder.fill(1)
+		w.haltAll()
+		wiped.wipe()
+		last.wipe()
+		w.rules = raftRules{}
+		running := pick(w, order, order[:2])
+		w.expectWaiting("initialize", running...)
+		wiped.createInitializeFile()
+		w.awaitServing(running...)
+		last.start()
+		w.expectEverywhere(path)
+	})
+}
+
+func TestWipedMemberDoesNotCountItsPeersByItsFile(t *testing.T) {
+	tell(t, 6, func(w *world) {
+		w.settings.ReconfigEnabled, w.staticFiles = true, true
+		w.build(5, rosterOf(firstIDs(3)))
+		w.startInAnyOrder()
+		w.reconfigure(rosterOf(firstIDs(5)))
+		m := w.machines
+		m[1].halt()
+		m[2].halt()
+		w.awaitServing(m[0], m[3], m[4])
+		path := m[0].fill(1)
+		w.haltAll()
+		m[0].wipe()
+		w.expectWaiting("cannot vote until", m[:3]...)
+		w.startAll()
+		w.expectEverywhere(path)
+	})
+}
+
+func TestEachMemberIsWipedInTurn(t *testing.T) {
+	tell(t, 6, func(w *world) {
+		w.found(pick(w, 3, 5))
+		path := w.leader().fill(1)
+		for _, m := range shuffled(w, w.machines) {
+			m.wipe()
+			m.start()
+			w.awaitServing(m) // and no longer
+		}
+		w.expectEverywhere(path)
+		if w.logged("begins again") > 0 {
+			w.failf("the ensemble lost its quorum")
+		}
+	})
+}
+
+func TestCopyOfAnotherMembersDirectoryJoinsAsNew(t *testing.T) {
+	tell(t, 2, func(w *world) {
+		w.found(3)
+		source, target := w.others(w.leader())[0], w.others(w.leader())[1]
+		path := source.fill(1)
+		target.kill()
+		target.disk.fs = source.disk.fs.Clone()
+		target.start()
+		w.expectEverywhere(path)
+		if w.tally[tookOverVote] == 0 {
+			w.failf("the copy votes under an old id")
+		}
+	})
+}

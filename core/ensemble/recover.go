@@ -1,0 +1,70 @@
+package ensemble
+
+import (
+	"slices"
+)
+
+// lostQuorumWaitMs gives members that this one does not know of the time to call it.
+const lostQuorumWaitMs = 3000
+
+// quorumIsLost reports whether so many voters have come back with other directories that no leader can be elected again.
+// Absent voters count as lost only on an operator's word.
+func (m *Member) quorumIsLost(absentAreLost bool) bool {
+	everyVoterAnswers := true
+	remains := func(id uint64) bool {
+		if serverID(id) == m.config.ID {
+			return id == m.record.RaftID
+		}
+		p := m.peerOf(serverID(id))
+		everyVoterAnswers = everyVoterAnswers && p.connected()
+		return p.connected() && p.status.raftID == id
+	}
+	return !m.record.Raft.hasQuorum(remains) && (everyVoterAnswers || absentAreLost)
+}
+
+// recoverIfQuorumIsLost makes the member with the latest log leave an ensemble that has lost most of its disks.
+// It keeps its data, and a new ensemble then begins from that.
+func (m *Member) recoverIfQuorumIsLost() {
+	peers := m.connectedPeers()
+	forced := slices.ContainsFunc(peers, func(p *peer) bool { return p.status.has(flagInitialize) })
+	isAhead := func(p *peer) bool { return p.status.has(flagJoined) && m.position().before(p.status.position) }
+	hasOtherLines := func(p *peer) bool { return !p.status.has(flagJoined) && p.status.fileShape != shapeOf(m.record.Roster) }
+	switch {
+	case !m.quorumIsLost(forced) || slices.ContainsFunc(peers, isAhead):
+		m.waitReason = m.describeMissingQuorum()
+		m.timers.quorumPossibleMs = m.now.ElapsedMs
+	case !forced && (m.options.Settings.ReconfigEnabled || slices.ContainsFunc(peers, hasOtherLines)):
+		// The lost directories may have held a change of membership, to servers that this member has never heard of.
+		m.waitReason = "most participants have lost their data: if no other server has been a member lately, " +
+			"create a file named initialize in the dataDir of an empty one, to go on from the data that is left"
+		m.timers.quorumPossibleMs = m.now.ElapsedMs
+	case m.now.ElapsedMs-m.timers.quorumPossibleMs >= lostQuorumWaitMs && !m.disk.choring:
+		m.logger.Warn("most participants have lost their data, so the ensemble begins again from the data that is left; "+
+			"writes that only the lost directories held are gone", "zxid", hex(m.position().Zxid))
+		m.reload(func() error { return m.dir.RemoveDurably(m.dir.MemberPath()) })
+	}
+}
+
+func (m *Member) describeMissingQuorum() string {
+	isNew := func(p *peer) bool {
+		return !m.record.Raft.contains(p.status.raftID) && m.record.Roster.Votes(serverID(p.status.raftID))
+	}
+	if slices.ContainsFunc(m.connectedPeers(), isNew) {
+		return "a member with a new data directory cannot vote until a leader has refilled it: start the other members, " +
+			"or, if they are gone for good, create a file named initialize in its dataDir"
+	}
+	return "no leader can be elected: start a majority of the participants, and check their links"
+}
+
+// renewRaftID is for a directory that lacks entries which it has acknowledged, as a backup that was put back does.
+// It may have forgotten votes too, so it must not be taken for its earlier self.
+func (m *Member) renewRaftID() {
+	m.logger.Warn("this member's directory is older than the leader remembers it, so it joins as a new one")
+	m.lostEntries = false
+	m.record.RaftID = m.newRaftID()
+	if err := writeRecord(m.dir, m.record.encode()); err != nil {
+		m.engine.Fail(err)
+		return
+	}
+	m.startRaft()
+}
