@@ -180,7 +180,7 @@ func (e *Engine) Close(now Time) error {
 	for _, c := range e.conns {
 		c.phase = max(c.phase, finishing)
 	}
-	e.store.Hurry()
+	e.store.BeginClose()
 	e.Settle(now)
 	e.closeAll()
 	e.auditAllAbandoned()

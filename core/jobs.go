@@ -25,7 +25,7 @@ func (e *Engine) Ready(lane Lane) bool {
 	if lane == Commits {
 		return e.store.HasBatch() && e.ensemble == nil
 	}
-	return e.store.HasChore()
+	return e.store.HasBackgroundJob()
 }
 
 // Begin starts the next job of a lane, or returns nil if it is not Ready. The host
@@ -42,7 +42,7 @@ func (e *Engine) Begin(lane Lane) (run func()) {
 		return func() { j.err = e.store.WriteBatch(batch) }
 	}
 	e.timeSnapshot()
-	chore := e.store.NextChore()
+	chore := e.store.NextBackgroundJob()
 	j.finish = func() {
 		chore.Finish()
 		e.timeSnapshot()

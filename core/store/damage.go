@@ -30,7 +30,7 @@ func (d Dir) remedy(first string) string {
 	return fmt.Sprintf("%s, or run `%s` to see what a start without it would lose", first, command)
 }
 
-// lostRange words the loss of the transactions after one zxid and up to another.
+// lostRange describes the loss of the transactions after one zxid and up to another.
 func lostRange(after, through int64) string {
 	if through == after+1 {
 		return fmt.Sprintf("starting would lose zxid %#x", through)

@@ -17,18 +17,18 @@ type digestCheck struct {
 	restored *Restored
 	summary  snapshot.Summary
 	off      bool
-	quirks   quirkWatch
+	quirks   digestBugs
 	charsets charsetSkew
 
 	lastZxid  int64  // of the last record seen
 	predicted uint64 // the last digest seen in a log
 	offBy     uint64 // the last digest compared, less the tree's
 	agreedAt  int64  // the last zxid at which they matched
-	// epochEnd is the last zxid before a change of epoch that no match has vouched for yet.
+	// epochEnd is the last zxid before a change of epoch that no match has confirmed yet.
 	epochEnd int64
 
-	settled bool // the fuzzy part is over
-	excused bool // the present run of mismatches comes from a known quirk
+	pastFuzzyPart bool // the fuzzy part is over
+	knownMismatch bool // the present run of mismatches comes from a known bug of ZooKeeper's
 	// open is the first of a run of mismatches that a later match would clear.
 	open *DamageError
 }
@@ -54,14 +54,14 @@ func (c *digestCheck) mayHaveLostOrphans() bool {
 	return false
 }
 
-// observe hears of a transaction, even one from before the snapshot: a wrong prediction can outlast that.
+// observe is given each transaction, even one from before the snapshot: a wrong prediction can outlast that.
 func (c *digestCheck) observe(t *txn.Txn) {
 	if c.off {
 		return
 	}
 	if last := max(c.lastZxid, c.restored.Snapshot.Zxid); txn.Epoch(t.Zxid) > txn.Epoch(last) {
 		// A new leader has nothing pending. Its first digest is the only proof that no log of the old epoch is missing.
-		c.excused, c.settled, c.epochEnd = false, last >= c.summary.Reach, last
+		c.knownMismatch, c.pastFuzzyPart, c.epochEnd = false, last >= c.summary.Reach, last
 	}
 	c.lastZxid = t.Zxid
 	c.quirks.observe(t)
@@ -70,7 +70,7 @@ func (c *digestCheck) observe(t *txn.Txn) {
 	}
 	// A snapshot's digest is no prediction.
 	if t.Zxid == c.summary.DigestZxid && c.predicted != c.summary.Digest && c.quirks.seen {
-		c.excuse(c.restored.Snapshot.Path, t.Zxid)
+		c.noteKnownMismatch(c.restored.Snapshot.Path, t.Zxid)
 	}
 }
 
@@ -84,13 +84,13 @@ func (c *digestCheck) afterTxn(t *txn.Txn, log *logCursor, offset int64) error {
 	c.offBy = t.Digest - tree.Digest()
 	switch {
 	case c.offBy == 0 || (!log.marked && c.charsets.explains(c.offBy)):
-		c.settled, c.excused, c.open, c.agreedAt, c.epochEnd = true, false, nil, t.Zxid, 0
+		c.pastFuzzyPart, c.knownMismatch, c.open, c.agreedAt, c.epochEnd = true, false, nil, t.Zxid, 0
 	case log.marked:
 		return c.mismatch(log.Path, offset, t.Zxid)
-	case c.excused:
+	case c.knownMismatch:
 	case c.offBy != offBefore && t.Zxid >= c.summary.Reach && c.quirks.explains(t, tree, offBefore):
-		c.excuse(log.Path, t.Zxid)
-	case c.settled:
+		c.noteKnownMismatch(log.Path, t.Zxid)
+	case c.pastFuzzyPart:
 		return c.mismatch(log.Path, offset, t.Zxid)
 	case c.open == nil && t.Zxid+1 >= c.summary.Reach:
 		c.open = c.mismatch(log.Path, offset, t.Zxid)
@@ -98,15 +98,15 @@ func (c *digestCheck) afterTxn(t *txn.Txn, log *logCursor, offset int64) error {
 	return nil
 }
 
-func (c *digestCheck) excuse(path string, zxid int64) {
-	if !c.excused {
+func (c *digestCheck) noteKnownMismatch(path string, zxid int64) {
+	if !c.knownMismatch {
 		c.restored.note("%s: the digest at zxid %#x is one that ZooKeeper is known to get wrong", path, zxid)
 	}
-	c.excused, c.open = true, nil
+	c.knownMismatch, c.open = true, nil
 }
 
-// conclude refuses a mismatch that nothing has cleared or explained.
-func (c *digestCheck) conclude() error {
+// finish refuses a mismatch that nothing has cleared or explained.
+func (c *digestCheck) finish() error {
 	if c.open == nil {
 		return nil
 	}

@@ -81,7 +81,7 @@ func writeDurably(fs afero.Fs, tempName, path string, mode os.FileMode, fill fun
 
 // syncAncestors makes the way to a folder durable. Whoever made it, a user or a
 // start that crashed, may not have synced it. An ancestor that cannot be synced,
-// such as one we may not read, is not one that we made, and ends the climb.
+// such as one we may not read, is not one that we made, and ends the loop.
 func syncAncestors(fs afero.Fs, folder string) error {
 	for parent := filepath.Dir(folder); parent != folder; folder, parent = parent, filepath.Dir(parent) {
 		if err := syncDir(fs, parent); errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) {

@@ -14,8 +14,8 @@ import (
 // partialDir becomes version-2 once it is whole.
 const partialDir = "paddock.partial"
 
-// CheckVacant refuses a directory that holds anything. One that does not exist is vacant.
-func CheckVacant(filesystem afero.Fs, folder string) error {
+// CheckEmpty refuses a directory that holds anything. One that does not exist is empty.
+func CheckEmpty(filesystem afero.Fs, folder string) error {
 	infos, err := afero.ReadDir(filesystem, folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return errors.Wrap(err, "cannot use the target")
@@ -32,11 +32,11 @@ func CheckVacant(filesystem afero.Fs, folder string) error {
 	return nil
 }
 
-// Export writes dataDir/version-2, which must be vacant, from a state of d's. The folder
+// Export writes dataDir/version-2, which must be empty, from a state of d's. The folder
 // appears whole or not at all. It gets d's session secret, so sessions can be resumed.
 func (d Dir) Export(r Resumption, filesystem afero.Fs, dataDir string) error {
 	folder, partial := filepath.Join(dataDir, VersionDir), filepath.Join(dataDir, partialDir)
-	if err := CheckVacant(filesystem, folder); err != nil {
+	if err := CheckEmpty(filesystem, folder); err != nil {
 		return err
 	}
 	if err := filesystem.MkdirAll(dataDir, dirMode); err != nil {

@@ -148,15 +148,15 @@ func (f *fixture) commit(s *Store, changes ...txn.Change) {
 	s.FinishBatch(batch)
 }
 
-func (f *fixture) doChore(s *Store) {
-	chore := s.NextChore()
-	f.must(chore.Run())
-	chore.Finish()
+func (f *fixture) runBackgroundJob(s *Store) {
+	job := s.NextBackgroundJob()
+	f.must(job.Run())
+	job.Finish()
 }
 
-func (f *fixture) doChores(s *Store) {
-	for s.HasChore() {
-		f.doChore(s)
+func (f *fixture) runBackgroundJobs(s *Store) {
+	for s.HasBackgroundJob() {
+		f.runBackgroundJob(s)
 	}
 }
 

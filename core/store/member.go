@@ -26,8 +26,8 @@ type Uncommitted struct {
 	Unmarked bool
 }
 
-// holdBack keeps a transaction from the state if it is past CommittedZxid.
-func (r *replayer) holdBack(c *logCursor, t *txn.Txn, payload []byte) bool {
+// keepUncommitted keeps a transaction from the state if it is past CommittedZxid.
+func (r *replayer) keepUncommitted(c *logCursor, t *txn.Txn, payload []byte) bool {
 	if r.options.CommittedZxid == nil || t.Zxid <= *r.options.CommittedZxid {
 		return false
 	}
@@ -92,8 +92,9 @@ func (d Dir) cutLog(log File, zxid int64) error {
 	for err == nil {
 		var record txnlog.Record
 		var gap *txnlog.Gap
-		if record, err = reader.Next(); errors.As(err, &gap) {
-			err = nil // restore has judged it harmless
+		record, err = reader.Next()
+		if errors.As(err, &gap) {
+			err = nil // restore has found it harmless
 		} else if err == nil && record.Zxid() > zxid {
 			err = cmp.Or(file.Truncate(record.Offset), io.EOF)
 		}
@@ -145,7 +146,7 @@ func (d Dir) Replace(incoming File, secret *session.Secret, keepIn string) error
 	}
 	// One at a time, logs first and newest first, so that a crash leaves an earlier state and not a broken one.
 	for _, old := range slices.Backward(slices.Concat(files.Snapshots, files.Logs)) {
-		if err := d.retire(old.Path, keepIn); err != nil {
+		if err := d.removeOrMove(old.Path, keepIn); err != nil {
 			return errors.WithStack(err)
 		}
 	}
@@ -155,7 +156,7 @@ func (d Dir) Replace(incoming File, secret *session.Secret, keepIn string) error
 	return publish(d.Fs, incoming.Path, filepath.Join(d.SnapshotDir, SnapshotName(incoming.Zxid, incoming.Compression)))
 }
 
-func (d Dir) retire(path, keepIn string) error {
+func (d Dir) removeOrMove(path, keepIn string) error {
 	if keepIn == "" {
 		return d.RemoveDurably(path)
 	}

@@ -41,7 +41,7 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Open locks the directory, restores its state, and readies it for appending.
+// Open locks the directory, restores its state, and prepares it for appending.
 func Open(options Options) (*Store, error) {
 	if err := options.Dir.Create(options.CreateDirs); err != nil {
 		return nil, err
@@ -82,8 +82,8 @@ func (s *Store) recover() error {
 	for _, skipped := range restored.Skipped {
 		s.unusable = append(s.unusable, skipped.File)
 	}
-	if err := s.settle(restored); err != nil {
-		return errors.Wrap(err, "cannot ready the data directory")
+	if err := s.makeDurable(restored); err != nil {
+		return errors.Wrap(err, "cannot prepare the data directory")
 	}
 	if s.standalone() {
 		// Only now that a snapshot is durable, so that a crash during the first start does not use the file up.
@@ -92,9 +92,9 @@ func (s *Store) recover() error {
 		}
 	}
 	s.schedule = newSchedule(&s.options, restored.Replayed, restored.ReplayedBytes)
-	// ZooKeeper cannot start on all that it writes, nor on all that we can step over.
+	// ZooKeeper cannot start on all that it writes, nor on all the damage that Paddock can skip.
 	if restored.FromZooKeeper || len(restored.Skipped) > 0 {
-		s.schedule.draw()
+		s.schedule.chooseNextSnapshot()
 		s.BeginSnapshot()
 		s.snapshot.started = true // ahead of any purge, which can then count it
 	}
@@ -104,10 +104,10 @@ func (s *Store) recover() error {
 func (s *Store) report(restored *Restored) {
 	log := s.options.Logger
 	for _, skipped := range restored.Skipped {
-		log.Warn("passed over an unusable snapshot; the logs cover it", "file", skipped.Path, "reason", skipped.Reason)
+		log.Warn("skipped an unusable snapshot; the logs hold its transactions", "file", skipped.Path, "reason", skipped.Reason)
 	}
 	for _, note := range restored.Notes {
-		log.Warn("restored past an oddity", "detail", note)
+		log.Warn("found a harmless irregularity in the data files", "detail", note)
 	}
 	// A restore or a repair leaves only a snapshot, at the start of an epoch. So does a member's refill, anywhere.
 	if restored.Tail == nil && uint32(restored.State.LastZxid) > 0 && s.standalone() {
@@ -115,9 +115,9 @@ func (s *Store) report(restored *Restored) {
 	}
 }
 
-// settle makes all that was restored durable, before any of it is served. A
+// makeDurable makes all that was restored durable, before any of it is served. A
 // killed process leaves writes that can be read and that a power cut would still lose.
-func (s *Store) settle(restored *Restored) error {
+func (s *Store) makeDurable(restored *Restored) error {
 	for _, temp := range []string{
 		filepath.Join(s.dir.LogDir, tempLogName),
 		filepath.Join(s.dir.SnapshotDir, tempSnapshotName),
@@ -128,7 +128,7 @@ func (s *Store) settle(restored *Restored) error {
 		}
 	}
 	if restored.Tail != nil {
-		if err := s.settleTail(restored.Tail); err != nil {
+		if err := s.truncateTail(restored.Tail); err != nil {
 			return err
 		}
 	}
@@ -163,14 +163,14 @@ func (s *Store) settle(restored *Restored) error {
 	return s.dir.writeSideFile(&s.options.Secret, restored.lastLogged())
 }
 
-// settleTail ends the newest log at its last good record, keeping any torn bytes aside.
-func (s *Store) settleTail(tail *Tail) error {
+// truncateTail ends the newest log at its last good record, and saves any torn bytes in another file.
+func (s *Store) truncateTail(tail *Tail) error {
 	file, err := s.dir.Fs.OpenFile(tail.Path, os.O_RDWR, 0)
 	if err != nil {
 		return errors.WithStack(err)
 	}
 	if tail.TornEnd > 0 {
-		err = s.keepAside(tail, file)
+		err = s.saveTornBytes(tail, file)
 	}
 	if err == nil && tail.Keep > 0 {
 		err = file.Truncate(tail.Keep)
@@ -185,7 +185,7 @@ func (s *Store) settleTail(tail *Tail) error {
 	return errors.WithStack(err)
 }
 
-func (s *Store) keepAside(tail *Tail, log io.ReaderAt) error {
+func (s *Store) saveTornBytes(tail *Tail, log io.ReaderAt) error {
 	size := tail.TornEnd - tail.Keep
 	aside := filepath.Join(s.dir.LogDir, fmt.Sprintf("%s%s.%d", droppedPrefix, filepath.Base(tail.Path), tail.Keep))
 	s.options.Logger.Warn("dropping an interrupted write at the end of the newest log",

@@ -14,8 +14,8 @@ import (
 	"github.com/paddock-zk/paddock/core/txnlog"
 )
 
-// never is above every zxid.
-const never = math.MaxInt64
+// maxZxid is above every zxid.
+const maxZxid = math.MaxInt64
 
 // A MomentError says that the files cannot give the exact state at some moment.
 type MomentError struct {
@@ -29,31 +29,31 @@ func (e *MomentError) Error() string {
 	return fmt.Sprintf("cannot rebuild the tree at %s: %s; `paddock verify` lists the moments that can be rebuilt", e.Moment, e.Reason)
 }
 
-// An origin is a state from which replay can start: a snapshot's, or the empty one.
-type origin struct {
+// A base is a state from which replay can start: a snapshot's, or the empty one.
+type base struct {
 	*Restored
 	summary snapshot.Summary
 	// exactFrom is the first zxid at which replay is sure to have passed all that the snapshot caught.
 	exactFrom int64
 }
 
-// origins returns the snapshots, oldest first. Where the logs need none, a File without a Path leads them.
-func (l Listing) origins(options RestoreOptions) []File {
+// bases returns the snapshots, oldest first. Where the logs need none, a File without a Path leads them.
+func (l Listing) bases(options RestoreOptions) []File {
 	if l.logsFromTheStart() || options.TrustEmptySnapshot && len(l.Snapshots) == 0 {
 		return append([]File{{}}, l.Snapshots...)
 	}
 	return l.Snapshots
 }
 
-func (d Dir) loadOrigin(files Listing, file File) (*origin, error) {
+func (d Dir) loadBase(files Listing, file File) (*base, error) {
 	if file.Path == "" {
-		return &origin{Restored: &Restored{State: state.New()}}, nil
+		return &base{Restored: &Restored{State: state.New()}}, nil
 	}
 	loaded, summary, err := d.ReadSnapshot(file)
 	if err != nil {
 		return nil, err
 	}
-	o := &origin{&Restored{State: loaded, Snapshot: file}, summary, max(file.Zxid, summary.Reach)}
+	o := &base{&Restored{State: loaded, Snapshot: file}, summary, max(file.Zxid, summary.Reach)}
 	// The digest section is written last, so its zxid bounds the rest, unless it is absent or stale.
 	if summary.DigestZxid < o.exactFrom {
 		o.exactFrom = max(o.exactFrom, d.finishedBy(files, file))
@@ -69,7 +69,7 @@ func (d Dir) finishedBy(files Listing, file File) int64 {
 	if rewinds, _ := d.Rewinds(file.Zxid); slices.ContainsFunc(rewinds, func(r Rewind) bool { return r.Resumed == file.Zxid }) {
 		return file.Zxid
 	}
-	bound := int64(never)
+	bound := int64(maxZxid)
 	if i := slices.IndexFunc(files.Snapshots, func(f File) bool { return f.Zxid > file.Zxid }); i >= 0 {
 		bound = files.Snapshots[i].Zxid + 1 // which ZooKeeper may have been applying just then
 	}
@@ -103,8 +103,8 @@ func (d Dir) firstRecord(log File) (record txnlog.Record, found bool) {
 	return record, err == nil
 }
 
-// replayUntil takes an origin as far towards zxid as the logs go.
-func (d Dir) replayUntil(o *origin, files Listing, zxid int64, options RestoreOptions) error {
+// replayUntil takes a base as far towards zxid as the logs go.
+func (d Dir) replayUntil(o *base, files Listing, zxid int64, options RestoreOptions) error {
 	options.until = &zxid
 	err := d.replay(o.Restored, o.summary, files, options)
 	o.Tail = nil // replay may not have reached it
@@ -116,9 +116,9 @@ func (d Dir) replayUntil(o *origin, files Listing, zxid int64, options RestoreOp
 
 // RestoreAt rebuilds the state as it was just after zxid, exactly, or gives a *MomentError.
 // It reads nothing beyond zxid, so later damage does not stop it. It changes no file.
-// The Listener may hear a transaction again, when one snapshot fails and an older one is tried.
+// The Listener may be given a transaction again, when one snapshot fails and an older one is tried.
 func (d Dir) RestoreAt(files Listing, zxid int64, options RestoreOptions) (*Restored, error) {
-	refusal := &MomentError{Moment: fmt.Sprintf("zxid %#x", zxid), Retry: never}
+	refusal := &MomentError{Moment: fmt.Sprintf("zxid %#x", zxid), Retry: maxZxid}
 	refuse := func(format string, args ...any) {
 		if refusal.Reason == "" { // the nearest snapshot's reason says the most
 			refusal.Reason = fmt.Sprintf(format, args...)
@@ -126,18 +126,18 @@ func (d Dir) RestoreAt(files Listing, zxid int64, options RestoreOptions) (*Rest
 	}
 	var lastDamage DamageError
 	unbounded := false
-	for _, file := range slices.Backward(files.origins(options)) {
+	for _, file := range slices.Backward(files.bases(options)) {
 		if file.Zxid > zxid {
 			refusal.Retry = file.Zxid
 			continue
 		}
-		o, err := d.loadOrigin(files, file)
+		o, err := d.loadBase(files, file)
 		if err != nil {
 			refuse("%s is unusable (%v), and no older snapshot leads there", file.Path, err)
 			continue
 		}
 		if o.exactFrom > zxid {
-			unbounded = unbounded || o.exactFrom == never
+			unbounded = unbounded || o.exactFrom == maxZxid
 			refusal.Retry = min(refusal.Retry, o.exactFrom)
 			refuse("%s may hold parts of later writes, and no older snapshot leads there", file.Path)
 			continue
@@ -169,7 +169,7 @@ func (d Dir) RestoreAt(files Listing, zxid int64, options RestoreOptions) (*Rest
 			return restored, nil
 		}
 	}
-	if refusal.Retry == never {
+	if refusal.Retry == maxZxid {
 		refuse("there is no snapshot")
 	}
 	refuse("the oldest snapshot is at zxid %#x", refusal.Retry)

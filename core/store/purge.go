@@ -6,8 +6,8 @@ import (
 	"github.com/pkg/errors"
 )
 
-// SchedulePurge makes a purge one of the next chores.
-func (s *Store) SchedulePurge() { s.purgeOwed = true }
+// SchedulePurge makes a purge one of the next background jobs.
+func (s *Store) SchedulePurge() { s.purgePending = true }
 
 // purge never fails the Store: files that are left only take room.
 func (s *Store) purge(hold LogHold) error {
@@ -22,7 +22,7 @@ func (s *Store) purge(hold LogHold) error {
 
 // purge keeps the newest retain snapshots that read back whole, the damaged ones among
 // and after them, and the logs that the oldest needs. With fewer good ones it keeps everything.
-// The snapshots in unusable have been found not to load, though their seals may be good.
+// The snapshots in unusable have been found not to load, though their checksums may be good.
 func (d Dir) purge(retain int, hold LogHold, unusable []File) (removed int, err error) {
 	files, err := d.List()
 	if err != nil || len(files.Snapshots) < retain {

@@ -10,11 +10,11 @@ import (
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
-// pendingReach is more transactions than ZooKeeper has pending at once.
-const pendingReach = 5000
+// maxPendingTxns is more transactions than ZooKeeper has pending at once.
+const maxPendingTxns = 5000
 
-// A quirkWatch knows the cases in which ZooKeeper logs a wrong digest for a sound transaction.
-type quirkWatch struct {
+// A digestBugs knows the cases in which ZooKeeper logs a wrong digest for a valid transaction.
+type digestBugs struct {
 	// ZooKeeper tracks pending changes to "/" apart from those to the parent of "/x".
 	// These are the zxids of the latest of each kind.
 	rootWrittenAt, rootAsParentAt int64
@@ -25,7 +25,7 @@ type quirkWatch struct {
 	seen bool
 }
 
-func (q *quirkWatch) observe(t *txn.Txn) {
+func (q *digestBugs) observe(t *txn.Txn) {
 	if t.Type == wire.OpError && t.Failure() == wire.MarshallingError {
 		q.abortedAt, q.seen = t.Zxid, true
 	}
@@ -47,18 +47,18 @@ func (q *quirkWatch) observe(t *txn.Txn) {
 
 // explains reports whether t, the last observed and applied, may have put the digest wrong.
 // The digest before it was offBefore too high.
-func (q *quirkWatch) explains(t *txn.Txn, replayed *tree.Tree, offBefore uint64) bool {
+func (q *digestBugs) explains(t *txn.Txn, replayed *tree.Tree, offBefore uint64) bool {
 	return q.rootIsAliased(t.Zxid) || mayBePending(q.abortedAt, t.Zxid) ||
 		slices.ContainsFunc(t.Changes, func(c txn.Change) bool {
 			return c.Type.IsCreate() && (c.Version == math.MinInt32 || predictsOtherOwner(t, c.Path, replayed, offBefore))
 		})
 }
 
-func (q *quirkWatch) rootIsAliased(zxid int64) bool {
+func (q *digestBugs) rootIsAliased(zxid int64) bool {
 	return max(q.rootWrittenAt, q.rootAsParentAt) == zxid && mayBePending(min(q.rootWrittenAt, q.rootAsParentAt), zxid)
 }
 
-func mayBePending(earlier, now int64) bool { return earlier > 0 && now-earlier < pendingReach }
+func mayBePending(earlier, now int64) bool { return earlier > 0 && now-earlier < maxPendingTxns }
 
 func isTopLevel(path []byte) bool {
 	parent, _, ok := zpath.Split(path)

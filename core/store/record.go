@@ -13,7 +13,7 @@ import (
 
 const memberFileVersion = 2
 
-// ZooKeeper's own files in a member's SnapshotDir. Its elections go by them.
+// ZooKeeper's own files in a member's SnapshotDir. Its elections use them.
 const (
 	CurrentEpochName  = "currentEpoch"
 	AcceptedEpochName = "acceptedEpoch"
@@ -22,7 +22,7 @@ const (
 // RefillRemedy is the way out of any damage to one member's directory.
 const RefillRemedy = "if the other members are healthy, move this one's version-2 folders away and start it again, to refill it from them"
 
-// memberFile seals a member's record, whose fields are the member's business.
+// memberFile adds a checksum to a member's record, whose fields package ensemble defines.
 type memberFile struct {
 	Version  int             `json:"version"`
 	Record   json.RawMessage `json:"record"`
@@ -62,7 +62,7 @@ func (d Dir) ReadMemberRecord(record any) (found bool, err error) {
 	return true, nil
 }
 
-// Committed returns the zxid up to which a member's record vouches that its log is committed.
+// Committed returns the zxid up to which a member's record says that its log is committed.
 func (d Dir) Committed() (zxid int64, found bool, err error) {
 	var record struct {
 		CommittedZxid int64 `json:"committedZxid"`

@@ -33,7 +33,7 @@ func (d Dir) HasLockFile() bool {
 // Repair replaces all logs and snapshots with one new snapshot, and moves them to
 // Originals. The caller holds the lock.
 //
-// The snapshot comes first, and outranks every other file. So a crash leaves the
+// The snapshot comes first, and has a higher zxid than every other file. So a crash leaves the
 // directory as damaged as it was, or one that UnfinishedRepair recognises.
 func (d Dir) Repair(r Resumption) error {
 	for _, originals := range d.Originals(r.Zxid) {
@@ -53,7 +53,7 @@ func (d Dir) Repair(r Resumption) error {
 	return d.FinishRepair(r.Zxid)
 }
 
-// keepSideFile copies it to the originals. One that is sound also stays, for its secret.
+// keepSideFile copies it to the originals. One that is undamaged also stays, for its secret.
 func (d Dir) keepSideFile(zxid int64) error {
 	contents, err := afero.ReadFile(d.Fs, d.StatePath())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -69,7 +69,8 @@ func (d Dir) keepSideFile(zxid int64) error {
 	if err != nil {
 		return err
 	}
-	if _, err = d.readSideFile(); IsDamage(err) {
+	_, err = d.readSideFile()
+	if IsDamage(err) {
 		return d.Fs.Remove(d.StatePath())
 	}
 	return err
@@ -77,7 +78,7 @@ func (d Dir) keepSideFile(zxid int64) error {
 
 // UnfinishedRepair returns a repair that has written its snapshot and has not moved all the originals.
 func (d Dir) UnfinishedRepair(files Listing) (r Rewind, found bool) {
-	rewinds, _ := d.Rewinds(never) // files came from the same folder
+	rewinds, _ := d.Rewinds(maxZxid) // files came from the same folder
 	for _, r := range rewinds {
 		i := slices.IndexFunc(files.Snapshots, func(f File) bool { return f.Zxid == r.Resumed })
 		if _, err := d.Fs.Stat(originalsIn(d.SnapshotDir, r.Resumed)); err != nil || i < 0 || len(files.before(r.Resumed)) == 0 {
@@ -91,7 +92,7 @@ func (d Dir) UnfinishedRepair(files Listing) (r Rewind, found bool) {
 }
 
 // FinishRepair moves away the files from before a repair's snapshot. The caller holds the lock.
-// A member's record and epochs go too, so that the directory can found an ensemble as a restored one does.
+// A member's record and epochs go too, so that the directory can start a new ensemble as a restored one does.
 func (d Dir) FinishRepair(zxid int64) error {
 	files, err := d.List()
 	if err != nil {

@@ -25,8 +25,8 @@ type replayer struct {
 	lastPayload []byte
 	// newestLogZxid is where the newest log starts: all before it was once acknowledged.
 	newestLogZxid int64
-	// landmarks are zxids that snapshots show to have existed. An epoch may end anywhere, but not before one of its own.
-	landmarks []int64
+	// knownZxids are zxids that snapshots show to have existed. An epoch may end anywhere, but not before one of its own.
+	knownZxids []int64
 }
 
 // A logCursor is the progress through one log.
@@ -42,13 +42,13 @@ type logCursor struct {
 
 func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing, options RestoreOptions) error {
 	r := &replayer{dir: d, options: options, Restored: restored, digests: newDigestCheck(d, restored, summary, options.SkipDigests)}
-	r.landmarks = append(r.landmarks, summary.Reach)
+	r.knownZxids = append(r.knownZxids, summary.Reach)
 	for _, file := range files.Snapshots {
-		r.landmarks = append(r.landmarks, file.Zxid)
+		r.knownZxids = append(r.knownZxids, file.Zxid)
 	}
 	logs := d.logsAfter(restored.State.LastZxid, files)
 	for i, log := range logs {
-		if r.arrived() {
+		if r.reachedTarget() {
 			break
 		}
 		r.newestLogZxid = logs[len(logs)-1].Zxid
@@ -60,20 +60,20 @@ func (d Dir) replay(restored *Restored, summary snapshot.Summary, files Listing,
 		return &DamageError{
 			File: restored.Snapshot.Path, Offset: noOffset,
 			Problem: fmt.Sprintf("it holds effects of zxid %#x, but the logs end at %#x", summary.Reach, last),
-			AtStake: lostRange(last, slices.Max(r.landmarks)) + " or beyond",
+			AtStake: lostRange(last, slices.Max(r.knownZxids)) + " or beyond",
 			Remedy:  d.remedy("check dataLogDir, restore the missing log from a backup"),
 		}
 	}
-	return r.digests.conclude()
+	return r.digests.finish()
 }
 
-// arrived reports whether replay has reached the zxid at which it was told to stop.
-func (r *replayer) arrived() bool {
+// reachedTarget reports whether replay has reached the zxid at which it was told to stop.
+func (r *replayer) reachedTarget() bool {
 	return r.options.until != nil && r.State.LastZxid >= *r.options.until
 }
 
 // logsAfter returns the logs to replay over the snapshot of that zxid. ZooKeeper can start
-// a log by repeating the last zxid of the one before, so its word for where one starts is not enough.
+// a log by repeating the last zxid of the one before, so a log's name does not prove where it starts.
 func (d Dir) logsAfter(zxid int64, files Listing) []File {
 	logs := files.LogsFrom(zxid + 1)
 	if len(logs) > 0 && logs[0].Zxid == zxid+1 && !d.isPaddocks(logs[0]) {
@@ -103,13 +103,14 @@ func (r *replayer) replayLog(log File, later []File) error {
 
 func (r *replayer) replayRecords(c *logCursor, later []File) (tornEnd int64, err error) {
 	for {
-		if r.arrived() {
+		if r.reachedTarget() {
 			return 0, nil
 		}
 		record, err := c.reader.Next()
 		if gap, isGap := err.(*txnlog.Gap); isGap { //nolint:errorlint // never wrapped, and this is the hot loop
-			if record, err = c.reader.Next(); !r.isHarmless(c, gap, record) {
-				return r.judgeGap(c, gap, record, err, later)
+			record, err = c.reader.Next()
+			if !r.isHarmless(c, gap, record) {
+				return r.checkGap(c, gap, record, err, later)
 			}
 			r.note("%s: %v, which costs no transaction after the snapshot", c.Path, gap)
 			if !gap.Resumes {
@@ -150,17 +151,18 @@ func (r *replayer) replayRecord(c *logCursor, record txnlog.Record) error {
 	if err := t.Decode(record.Payload); err != nil && needed {
 		return r.damage(c.File, record.Offset, err.Error(), record.Zxid())
 	}
-	if c.marked = c.marked || t.StartsBatch; !needed {
+	c.marked = c.marked || t.StartsBatch
+	if !needed {
 		r.digests.observe(t)
 		return nil
 	}
 	if t.Zxid <= r.lastLogged() {
-		return r.judgeRepeat(c, record)
+		return r.checkRepeatedZxid(c, record)
 	}
 	if err := r.checkFollows(c.File, record.Offset, t.Zxid); err != nil {
 		return err
 	}
-	if r.holdBack(c, t, record.Payload) {
+	if r.keepUncommitted(c, t, record.Payload) {
 		return nil
 	}
 	// Paddock writes only after a complete restore, so no fuzzy snapshot reaches into its logs.
@@ -178,9 +180,9 @@ func (r *replayer) replayRecord(c *logCursor, record txnlog.Record) error {
 	return r.digests.afterTxn(t, c, record.Offset)
 }
 
-// judgeRepeat passes over a zxid that ZooKeeper logged twice: it gives the
+// checkRepeatedZxid skips a zxid that ZooKeeper logged twice: it gives the
 // previous one to a request that it cannot decode, and a follower can repeat its last.
-func (r *replayer) judgeRepeat(c *logCursor, record txnlog.Record) error {
+func (r *replayer) checkRepeatedZxid(c *logCursor, record txnlog.Record) error {
 	if !c.marked && (r.txn.Type == wire.OpError || string(record.Payload) == string(r.lastPayload)) {
 		return nil
 	}
@@ -195,7 +197,7 @@ func (r *replayer) checkFollows(log File, offset, zxid int64) error {
 	last := r.lastLogged()
 	// The number with which an epoch opens is no transaction's.
 	isSkipped := func(landmark int64) bool { return last < landmark && landmark < zxid && uint32(landmark) != 0 }
-	if zxid <= last+1 || (txn.Follows(last, zxid) && !slices.ContainsFunc(r.landmarks, isSkipped)) {
+	if zxid <= last+1 || (txn.Follows(last, zxid) && !slices.ContainsFunc(r.knownZxids, isSkipped)) {
 		return nil
 	}
 	return &DamageError{
@@ -205,9 +207,9 @@ func (r *replayer) checkFollows(log File, offset, zxid int64) error {
 	}
 }
 
-// judgeGap decides whether a gap, and all after it in the file, is the unacknowledged
+// checkGap decides whether a gap, and all after it in the file, is the unacknowledged
 // end of an interrupted write. It takes what the reader returned next.
-func (r *replayer) judgeGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record, err error, later []File) (tornEnd int64, _ error) {
+func (r *replayer) checkGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record, err error, later []File) (tornEnd int64, _ error) {
 	torn, end, highest := gap.Torn, gap.End, r.lastLogged()+1
 	for ; !errors.Is(err, io.EOF); record, err = c.reader.Next() {
 		var another *txnlog.Gap
@@ -222,10 +224,10 @@ func (r *replayer) judgeGap(c *logCursor, gap *txnlog.Gap, record txnlog.Record,
 		inLastBatch := c.marked && r.txn.Decode(record.Payload) == nil && !r.txn.StartsBatch
 		torn, end, highest = torn && inLastBatch, c.reader.Offset(), max(highest, record.Zxid())
 	}
-	// A log without a record vouches for nothing, since the start removes it.
+	// A log without a record proves nothing, since the start removes it.
 	carriesOn := func(log File) bool { return log.Zxid <= r.lastLogged()+1 }
 	if slices.ContainsFunc(later, func(log File) bool { return carriesOn(log) && r.dir.holdsRecord(log) }) {
-		r.note("%s: %v, but the next log carries on from the last good record", c.Path, gap)
+		r.note("%s: %v, but the next log continues from the last good record", c.Path, gap)
 		return 0, nil
 	}
 	if torn && (len(later) == 0 || carriesOn(later[0]) || txn.Follows(r.lastLogged(), later[0].Zxid)) {

@@ -62,7 +62,8 @@ func TestHoleInTheLastBatch(t *testing.T) {
 			f.commit(s, big)
 		}
 		f.edit(f.logPath(1), func(b []byte) []byte { clear(b[512:1024]); return b })
-		if f.state = acknowledged; laterBatch {
+		f.state = acknowledged
+		if laterBatch {
 			f.expectRefused("after zxid 0x1, up to 0x5")
 		} else if f.expectRestored().Tail.TornEnd == 0 {
 			t.Error("the rest of the batch was not set aside")
@@ -140,7 +141,7 @@ func TestQuirkExcusesOnlyItsOwnRun(t *testing.T) {
 			f.expectRestored()
 
 			f.offBy = 0
-			f.write(slices.Repeat([]txn.Change{setOf("/p", nil)}, pendingReach)...)
+			f.write(slices.Repeat([]txn.Change{setOf("/p", nil)}, maxPendingTxns)...)
 			f.offBy = 1
 			f.write(createOf("/altered"))
 			f.expectRefused("differs from the digest")
@@ -250,7 +251,7 @@ func FuzzRestore(fuzz *testing.F) {
 			return
 		}
 		// What was served once must be served again.
-		f.doChores(s)
+		f.runBackgroundJobs(s)
 		f.must(s.Close())
 		describe := func(s *Store) string {
 			return fmt.Sprint(s.state.LastZxid, s.state.Tree.Len(), s.state.Tree.Digest(), s.state.Sessions)

@@ -12,7 +12,7 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
-var errUnknownACLs = errors.New("it cites ACLs that neither it nor the logs after it define")
+var errUnknownACLs = errors.New("it refers to ACLs that neither it nor the logs after it define")
 
 // RestoreOptions tunes Restore.
 type RestoreOptions struct {
@@ -20,7 +20,7 @@ type RestoreOptions struct {
 	TrustEmptySnapshot bool
 	// SkipDigests leaves the stored tree digests unchecked.
 	SkipDigests bool
-	// Listener, if set, hears of each transaction replayed. Its arguments are valid only during the call.
+	// Listener, if set, is called for each transaction replayed. Its arguments are valid only during the call.
 	Listener func(t *txn.Txn, payload []byte)
 
 	// CommittedZxid is set for an ensemble's member. What the logs hold after it is left Uncommitted.
@@ -45,11 +45,11 @@ type Restored struct {
 	Skipped []SkippedSnapshot
 	// Tail describes the end of the newest log, if there is a log.
 	Tail *Tail
-	// Notes are oddities that cost no acknowledged write.
+	// Notes are irregularities that cost no acknowledged write.
 	Notes []string
 }
 
-// A SkippedSnapshot is one that restore passed over.
+// A SkippedSnapshot is one that restore skipped.
 type SkippedSnapshot struct {
 	File
 	Reason error
@@ -84,12 +84,12 @@ func (d Dir) Restore(files Listing, options RestoreOptions) (*Restored, error) {
 		}
 	}
 	if side.Reached > last {
-		return nil, d.shortOfReached(restored, side.Reached)
+		return nil, d.missingLogError(restored, side.Reached)
 	}
 	return restored, nil
 }
 
-func (d Dir) shortOfReached(restored *Restored, reached int64) error {
+func (d Dir) missingLogError(restored *Restored, reached int64) error {
 	last := restored.lastLogged()
 	damage := &DamageError{
 		File: d.LogDir, Offset: noOffset,
@@ -110,7 +110,7 @@ func (d Dir) restoreNewest(files Listing, options RestoreOptions) (*Restored, er
 		if err == nil {
 			restored := &Restored{State: loaded, Snapshot: file, Skipped: skipped}
 			if err := d.replay(restored, summary, files, options); err != nil {
-				return nil, blameSkipped(err, skipped)
+				return nil, addSkippedCause(err, skipped)
 			}
 			if loaded.Tree.ACLs().Users(acl.UnknownRef) == 0 {
 				return restored, nil
@@ -135,13 +135,13 @@ func (d Dir) restoreNewest(files Listing, options RestoreOptions) (*Restored, er
 		}
 	}
 	restored := &Restored{State: state.New(), Skipped: skipped}
-	return restored, blameSkipped(d.replay(restored, snapshot.Summary{}, files, options), skipped)
+	return restored, addSkippedCause(d.replay(restored, snapshot.Summary{}, files, options), skipped)
 }
 
 func (l Listing) logsFromTheStart() bool { return len(l.Logs) > 0 && l.Logs[0].Zxid == 1 }
 
-// blameSkipped adds why replay had to start so early, since mending that snapshot is a remedy too.
-func blameSkipped(err error, skipped []SkippedSnapshot) error {
+// addSkippedCause adds why replay had to start so early, since repairing that snapshot is a remedy too.
+func addSkippedCause(err error, skipped []SkippedSnapshot) error {
 	if err == nil || len(skipped) == 0 {
 		return err
 	}
@@ -176,7 +176,7 @@ func (d Dir) IsUnfinished(file File) bool {
 	return file.Compression == snapshot.Plain && snapshot.IsUnfinished(contents, file.Size)
 }
 
-// CheckSnapshot reads one snapshot through and tests its seals.
+// CheckSnapshot reads one snapshot through and tests its checksums.
 func (d Dir) CheckSnapshot(file File) (snapshot.Summary, error) {
 	contents, err := d.Fs.Open(file.Path)
 	if err != nil {

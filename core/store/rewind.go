@@ -49,7 +49,7 @@ func (d Dir) recordRewind(r Rewind) error {
 	})
 }
 
-// A Resumption is a state, and how a server is to carry on from it.
+// A Resumption is a state, and how a server is to continue from it.
 type Resumption struct {
 	// State is changed by writing it.
 	State *state.State
@@ -65,7 +65,8 @@ func (d Dir) resume(r Resumption) error {
 	if err := d.recordRewind(Rewind{r.State.LastZxid, r.Zxid}); err != nil {
 		return err
 	}
-	if r.State.LastZxid = r.Zxid; r.EndSessions {
+	r.State.LastZxid = r.Zxid
+	if r.EndSessions {
 		clear(r.State.Sessions)
 		clear(r.State.ZooKeeperPasswords)
 		r.State.DropOrphans()
@@ -90,7 +91,7 @@ func (d Dir) Epoch(files Listing) (epoch int64) {
 	for _, log := range files.Logs {
 		epoch = max(epoch, txn.Epoch(log.Zxid))
 	}
-	rewinds, _ := d.Rewinds(never) // files came from the same folder
+	rewinds, _ := d.Rewinds(maxZxid) // files came from the same folder
 	for _, r := range rewinds {
 		epoch = max(epoch, txn.Epoch(r.Resumed))
 	}

@@ -11,7 +11,7 @@ const (
 
 // A schedule chooses where logs end and snapshots begin: at a random point past
 // half of each limit, so that the members of an ensemble do not all pause together.
-// It counts transactions, not batches, so timing has no say in it.
+// It counts transactions, not batches, so timing does not affect it.
 type schedule struct {
 	options   *Options
 	txnsLeft  int
@@ -22,13 +22,13 @@ type schedule struct {
 // newSchedule counts the log that restore replayed, or frequent restarts would put off snapshots for ever.
 func newSchedule(options *Options, txns int, size int64) schedule {
 	s := schedule{options: options}
-	s.draw()
+	s.chooseNextSnapshot()
 	s.txnsLeft -= txns
 	s.bytesLeft -= size
 	return s
 }
 
-func (s *schedule) draw() {
+func (s *schedule) chooseNextSnapshot() {
 	half, halfBytes := s.options.SnapCount/2, s.options.SnapBytes/2
 	s.txnsLeft = half + s.options.Random.IntN(max(half, 1))
 	s.bytesLeft = halfBytes + s.options.Random.Int64N(max(halfBytes, 1))
@@ -41,7 +41,7 @@ func (s *schedule) count(size int) afterBatch {
 	s.logBytes += int64(size)
 	switch {
 	case s.txnsLeft < 0 || (s.options.SnapBytes > 0 && s.bytesLeft < 0):
-		s.draw()
+		s.chooseNextSnapshot()
 		s.logBytes = 0
 		return rollAndSnapshot
 	case s.options.LogBytes > 0 && s.logBytes > s.options.LogBytes:

@@ -16,8 +16,8 @@ const (
 	// snapshotStepBytes bounds how long a snapshot keeps requests waiting: for the lock while a
 	// step is encoded, and for the disk, since a sync of the log waits behind that of the step.
 	snapshotStepBytes = 256 << 10
-	// hurriedStepsPerSync applies when no request waits for the disk. Else each step is synced.
-	hurriedStepsPerSync = 16
+	// idleStepsPerSync applies when no request waits for the disk. Else each step is synced.
+	idleStepsPerSync = 16
 )
 
 // A snapshotTask is a snapshot under way.
@@ -26,7 +26,7 @@ type snapshotTask struct {
 	started bool
 	steps   int
 
-	// These belong to the running chore.
+	// These belong to the running background job.
 	chunk  []byte
 	file   afero.File
 	writer *snapshot.Writer
@@ -47,17 +47,17 @@ func (s *Store) LatestSnapshot() (file File, complete bool) {
 	return File{Path: s.dir.snapshotPath(s.snapshotZxid, format), Zxid: s.snapshotZxid, Compression: format.Compression}, s.snapshot == nil
 }
 
-func (s *Store) snapshotStep() *Chore {
+func (s *Store) snapshotStep() *BackgroundJob {
 	task, last := s.snapshot, false
 	task.started, task.steps = true, task.steps+1
-	sync := (s.options.ForceSync && !s.closing) || task.steps%hurriedStepsPerSync == 0
+	sync := (s.options.ForceSync && !s.closing) || task.steps%idleStepsPerSync == 0
 	task.chunk, last = task.encoder.Step(snapshotStepBytes, task.chunk)
-	return &Chore{
+	return &BackgroundJob{
 		run: func() error { return errors.Wrap(s.writeChunk(task, sync, last), "cannot write a snapshot") },
 		finish: func() {
 			if last {
 				s.options.Logger.Debug("wrote a snapshot", "zxid", fmt.Sprintf("%#x", task.encoder.Zxid()))
-				s.snapshot, s.purgeOwed = nil, s.purgeOwed || s.options.PurgeAfterSnapshot
+				s.snapshot, s.purgePending = nil, s.purgePending || s.options.PurgeAfterSnapshot
 			}
 		},
 	}
@@ -66,7 +66,8 @@ func (s *Store) snapshotStep() *Chore {
 func (s *Store) writeChunk(task *snapshotTask, sync, last bool) (err error) {
 	temp := filepath.Join(s.dir.SnapshotDir, tempSnapshotName)
 	if task.writer == nil {
-		if task.file, err = createFile(s.dir.Fs, temp, fileMode); err != nil {
+		task.file, err = createFile(s.dir.Fs, temp, fileMode)
+		if err != nil {
 			return err
 		}
 		task.writer = task.encoder.NewWriter(task.file, s.options.Format)
@@ -93,7 +94,8 @@ func (s *Store) writeChunk(task *snapshotTask, sync, last bool) (err error) {
 
 func (s *Store) abandonSnapshot() {
 	task := s.snapshot
-	if s.snapshot = nil; task == nil {
+	s.snapshot = nil
+	if task == nil {
 		return
 	}
 	task.encoder.Abandon()

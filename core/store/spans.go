@@ -18,12 +18,12 @@ type Span struct {
 
 // Spans replays all that the files hold. It returns the spans in order, and what cut any of them short.
 func (d Dir) Spans(files Listing, options RestoreOptions) (spans []Span, breaks []*DamageError, err error) {
-	origins := files.origins(options)
-	if len(origins) > 1 && origins[0].Path == "" && origins[1].Zxid == 0 {
-		origins[0], origins[1] = origins[1], origins[0] // snapshot.0 need not be the empty tree of today
+	bases := files.bases(options)
+	if len(bases) > 1 && bases[0].Path == "" && bases[1].Zxid == 0 {
+		bases[0], bases[1] = bases[1], bases[0] // snapshot.0 need not be the empty tree of today
 	}
-	for i := 0; i < len(origins); i++ {
-		span, damage, err := d.follow(files, origins[i], options)
+	for i := 0; i < len(bases); i++ {
+		span, damage, err := d.follow(files, bases[i], options)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -40,7 +40,7 @@ func (d Dir) Spans(files Listing, options RestoreOptions) (spans []Span, breaks 
 		}
 		// The snapshots inside the span add nothing, except that the last may get past the damage.
 		inside := i
-		for inside+1 < len(origins) && origins[inside+1].Zxid <= span.To {
+		for inside+1 < len(bases) && bases[inside+1].Zxid <= span.To {
 			inside++
 		}
 		if damage != nil {
@@ -53,15 +53,16 @@ func (d Dir) Spans(files Listing, options RestoreOptions) (spans []Span, breaks 
 
 // follow finds how far replay gets from one snapshot. If that is nowhere, From is above To.
 func (d Dir) follow(files Listing, file File, options RestoreOptions) (Span, *DamageError, error) {
-	nowhere := Span{never, 0}
-	o, err := d.loadOrigin(files, file)
+	nowhere := Span{maxZxid, 0}
+	o, err := d.loadBase(files, file)
 	if err != nil {
-		return nowhere, nil, nil //nolint:nilerr // Restore passes over it too
+		return nowhere, nil, nil //nolint:nilerr // Restore skips it too
 	}
 	applied, agreed, agrees := file.Zxid, file.Zxid, true
 	listening := options
 	listening.Listener = func(t *txn.Txn, _ []byte) {
-		if applied = t.Zxid; t.HasDigest {
+		applied = t.Zxid
+		if t.HasDigest {
 			agrees = t.Digest == o.State.Tree.Digest()
 		}
 		if agrees {
@@ -69,7 +70,7 @@ func (d Dir) follow(files Listing, file File, options RestoreOptions) (Span, *Da
 		}
 	}
 	var damage *DamageError
-	switch err := d.replayUntil(o, files, never, listening); {
+	switch err := d.replayUntil(o, files, maxZxid, listening); {
 	case err == nil:
 		return Span{o.exactFrom, applied}, nil, nil
 	case errors.Is(err, errUnknownACLs):
@@ -82,7 +83,8 @@ func (d Dir) follow(files Listing, file File, options RestoreOptions) (Span, *Da
 		if end < o.exactFrom {
 			break
 		}
-		if o, err = d.loadOrigin(files, file); err != nil {
+		o, err = d.loadBase(files, file)
+		if err != nil {
 			return nowhere, nil, err
 		}
 		if d.replayUntil(o, files, end, options) == nil {
@@ -93,11 +95,11 @@ func (d Dir) follow(files Listing, file File, options RestoreOptions) (Span, *Da
 }
 
 // RestoreInexactly replays from the newest snapshot that loads until the logs end or break, and
-// heeds no digest. The tree may be one that never existed. It is nil if no snapshot loads.
+// ignores digests. The tree may be one that never existed. It is nil if no snapshot loads.
 func (d Dir) RestoreInexactly(files Listing, options RestoreOptions) (*state.State, error) {
 	options.SkipDigests = true
-	for _, file := range slices.Backward(files.origins(options)) {
-		o, err := d.loadOrigin(files, file)
+	for _, file := range slices.Backward(files.bases(options)) {
+		o, err := d.loadBase(files, file)
 		if err != nil {
 			continue
 		}

@@ -5,7 +5,7 @@
 // acknowledged write, or refuses and says why.
 //
 // A Store starts no goroutine. Its methods need exclusive use of the Store and
-// its state, except WriteBatch and Chore.Run, which do the slow work. One of
+// its state, except WriteBatch and BackgroundJob.Run, which do the slow work. One of
 // each may run beside each other and beside the rest.
 package store
 
@@ -44,12 +44,12 @@ type Store struct {
 	snapshot     *snapshotTask
 	snapshotZxid int64  // of the last one begun, or else of the one restored
 	unusable     []File // the snapshots that restore skipped
-	purgeOwed    bool
+	purgePending bool
 	hold         LogHold
 	closing      bool
 
-	// The batch after a snapshot's last starts a log, with four syncs. Chores stand
-	// aside for it, or each sync would wait behind a step of that snapshot.
+	// The batch after a snapshot's last starts a log, with four syncs. Background jobs
+	// wait for it, or each sync would wait behind a step of that snapshot.
 	snapshotFollows bool // the last batch handed out
 	startsLog       *Batch
 }
@@ -107,8 +107,11 @@ func (s *Store) WriteBatch(batch *Batch) error {
 	var err error
 	if s.log == nil {
 		err = s.startLog(batch)
-	} else if err = s.log.Append(batch.Records); err == nil && s.options.ForceSync {
-		err = s.log.Sync()
+	} else {
+		err = s.log.Append(batch.Records)
+		if err == nil && s.options.ForceSync {
+			err = s.log.Sync()
+		}
 	}
 	if err == nil && batch.then != keepAppending {
 		err = s.closeLog()
@@ -134,7 +137,8 @@ func (s *Store) startLog(first *Batch) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot create a transaction log")
 	}
-	if s.log, err = txnlog.NewWriter(file, s.options.PreAllocBytes); err != nil {
+	s.log, err = txnlog.NewWriter(file, s.options.PreAllocBytes)
+	if err != nil {
 		return err
 	}
 	if err := s.log.Append(first.Records); err != nil {
@@ -158,14 +162,15 @@ func (s *Store) startLog(first *Batch) error {
 
 func (s *Store) closeLog() error {
 	log := s.log
-	if s.log = nil; log == nil {
+	s.log = nil
+	if log == nil {
 		return nil
 	}
 	return log.Close()
 }
 
 // Close records how far the log reaches, and releases the directory.
-// Batches and chores that have not been run are dropped.
+// Batches and background jobs that have not been run are dropped.
 func (s *Store) Close() error {
 	defer s.Abandon()
 	if err := s.closeLog(); err != nil {
@@ -174,7 +179,7 @@ func (s *Store) Close() error {
 	return s.dir.writeSideFile(&s.options.Secret, s.state.LastZxid)
 }
 
-// Abandon releases the directory after a failure, and vouches for nothing in it.
+// Abandon releases the directory after a failure, and records nothing as durable.
 func (s *Store) Abandon() {
 	_ = s.closeLog() // the failure that led here is the one to report
 	_ = s.dir.Fs.Remove(filepath.Join(s.dir.LogDir, tempLogName))

@@ -35,7 +35,8 @@ func TestABatchTakesOneWriteAndOneSync(t *testing.T) {
 	}
 	var marks []bool
 	_, err := f.dir.Restore(f.list(), RestoreOptions{Listener: func(t *txn.Txn, _ []byte) { marks = append(marks, t.StartsBatch) }})
-	if f.must(err); !slices.Equal(marks, []bool{true, true, false, false}) {
+	f.must(err)
+	if !slices.Equal(marks, []bool{true, true, false, false}) {
 		t.Errorf("the listener heard of the marks %v", marks)
 	}
 }
@@ -52,12 +53,13 @@ func TestSnapshotsComeAtRandomPastHalfOfEachLimit(t *testing.T) {
 			s := f.open(options)
 			for range 200 {
 				f.commit(s, setOf("/", make([]byte, 10_000)))
-				f.doChores(s)
+				f.runBackgroundJobs(s)
 			}
 			files, distances := f.list(), map[int64]bool{}
 			for i, file := range files.Snapshots[1:] {
 				distance := file.Zxid - files.Snapshots[i].Zxid
-				if distances[distance] = true; distance < 10 || distance > 21 || files.Logs[i].Zxid != files.Snapshots[i].Zxid+1 {
+				distances[distance] = true
+				if distance < 10 || distance > 21 || files.Logs[i].Zxid != files.Snapshots[i].Zxid+1 {
 					t.Fatalf("snapshots %s, logs %s", zxidsOf(files.Snapshots), zxidsOf(files.Logs))
 				}
 			}
@@ -76,7 +78,7 @@ func TestRestartsDoNotPutOffSnapshots(t *testing.T) {
 	for range 11 {
 		s := f.open(options)
 		f.commit(s, setOf("/", nil))
-		f.doChores(s)
+		f.runBackgroundJobs(s)
 		f.must(s.Close())
 	}
 	if len(f.list().Snapshots) < 2 {
@@ -92,8 +94,8 @@ func TestLogSizeLimitRollsWithoutASnapshot(t *testing.T) {
 	for range 7 {
 		f.commit(s, setOf("/", make([]byte, 1000)))
 	}
-	if logs := zxidsOf(f.list().Logs); logs != "[1 4 7]" || s.HasChore() {
-		t.Errorf("logs %s, chore %t", logs, s.HasChore())
+	if logs := zxidsOf(f.list().Logs); logs != "[1 4 7]" || s.HasBackgroundJob() {
+		t.Errorf("logs %s, background job %t", logs, s.HasBackgroundJob())
 	}
 }
 
@@ -107,17 +109,18 @@ func TestSnapshotIsExactWhileWritesGoOn(t *testing.T) {
 			f.commit(s, createOf(fmt.Sprint("/", i)), setOf(fmt.Sprint("/", i), make([]byte, snapshotStepBytes/2)))
 		}
 		zxid, digest, steps := f.state.LastZxid, f.state.Tree.Digest(), 0
-		for s.BeginSnapshot(); s.HasChore(); steps++ {
+		for s.BeginSnapshot(); s.HasBackgroundJob(); steps++ {
 			if len(f.list().Snapshots) > 1 {
 				t.Fatal("an unfinished snapshot has a snapshot's name")
 			}
 			f.commit(s, setOf(fmt.Sprint("/", 7-steps), nil), createOf(fmt.Sprint("/new", steps)))
 			s.BeginSnapshot()
-			f.doChore(s)
+			f.runBackgroundJob(s)
 		}
 		file := f.expectRestored().Snapshot
 		loaded, _, err := f.dir.ReadSnapshot(file)
-		if f.must(err); filepath.Base(file.Path) != SnapshotName(zxid, compression) || loaded.Tree.Digest() != digest || steps < 3 {
+		f.must(err)
+		if filepath.Base(file.Path) != SnapshotName(zxid, compression) || loaded.Tree.Digest() != digest || steps < 3 {
 			t.Errorf("%s, written in %d steps, is not the tree at zxid %#x", file.Path, steps, zxid)
 		}
 		if skipped := strings.Count(f.logged.String(), "skipping a snapshot"); skipped != steps {
@@ -137,15 +140,15 @@ func TestSnapshotSyncsEachStepOnlyWhileRequestsWaitForTheDisk(t *testing.T) {
 			f.commit(s, createOf(fmt.Sprint("/", i)), setOf(fmt.Sprint("/", i), make([]byte, snapshotStepBytes/2)))
 		}
 		if test.hurry {
-			s.Hurry()
+			s.BeginClose()
 		}
 		synced, eachSynced := false, true
 		injector.SetHook(func(call fault.Call) error {
 			synced = call.Kind != fault.Write && (synced || call.Kind == fault.SyncFile)
 			return nil
 		})
-		for s.BeginSnapshot(); s.HasChore(); eachSynced = eachSynced && synced {
-			f.doChore(s)
+		for s.BeginSnapshot(); s.HasBackgroundJob(); eachSynced = eachSynced && synced {
+			f.runBackgroundJob(s)
 		}
 		if eachSynced != test.want {
 			t.Errorf("%+v: each step was synced: %t", test, eachSynced)
@@ -158,16 +161,16 @@ func TestSnapshotStandsAsideOnlyForTheLogThatFollowsIt(t *testing.T) {
 	options := f.options()
 	options.SnapCount = 1 // each batch ends a log
 	s := f.open(options)
-	var hadChore []bool
+	var hadJob []bool
 	for range 4 {
 		s.Append(f.next(setOf("/", nil)).Append(nil))
 		batch := s.NextBatch()
-		hadChore = append(hadChore, s.HasChore())
+		hadJob = append(hadJob, s.HasBackgroundJob())
 		f.must(s.WriteBatch(batch))
 		s.FinishBatch(batch)
 	}
-	if !slices.Equal(hadChore, []bool{false, false, true, true}) {
-		t.Errorf("while each batch was written, there was a chore: %v", hadChore)
+	if !slices.Equal(hadJob, []bool{false, false, true, true}) {
+		t.Errorf("while each batch was written, there was a background job: %v", hadJob)
 	}
 }
 
@@ -243,7 +246,7 @@ func TestPurgeCountsNoDamagedSnapshot(t *testing.T) {
 func TestPurgeAtTheStartSparesTheSnapshotThatRestoreUsed(t *testing.T) {
 	f := newFixture(t)
 	f.writeGenerations()
-	// These have good seals, but a node without a parent.
+	// These have good checksums, but a node without a parent.
 	for _, file := range f.list().Snapshots[3:] {
 		f.edit(file.Path, func(b []byte) []byte {
 			b = bytes.Replace(b, []byte("/zookeeper/quota"), []byte("/nonesuch0/quota"), 1)
@@ -254,8 +257,8 @@ func TestPurgeAtTheStartSparesTheSnapshotThatRestoreUsed(t *testing.T) {
 		f.must(err)
 	}
 	s := f.open(f.options())
-	for s.SchedulePurge(); s.HasChore(); f.expectRestored() {
-		f.doChore(s)
+	for s.SchedulePurge(); s.HasBackgroundJob(); f.expectRestored() {
+		f.runBackgroundJob(s)
 	}
 	if got, want := zxidsOf(f.list().Snapshots), "[2 4 6 8 10 11]"; got != want {
 		t.Errorf("left %s, want %s", got, want)
@@ -336,7 +339,8 @@ func TestSideFile(t *testing.T) {
 	f.commit(s, createOf("/a"))
 	f.commit(s, createOf("/b"))
 	f.must(s.Close())
-	if s = f.open(f.options()); s.Secret()[0] != 7 {
+	s = f.open(f.options())
+	if s.Secret()[0] != 7 {
 		t.Error("the secret changed")
 	}
 	f.must(s.Close())

@@ -111,7 +111,7 @@ func (l *secureListener) configure(hello *tls.ClientHelloInfo) (*tls.Config, err
 	}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		if o.CheckClientHost && len(state.PeerCertificates) > 0 &&
-			!keystore.NamesAddress(hello.Context(), state.PeerCertificates[0], addrPortOf(hello.Conn.RemoteAddr()).Addr(), !o.NoReverseLookup) {
+			!keystore.MatchesAddress(hello.Context(), state.PeerCertificates[0], addrPortOf(hello.Conn.RemoteAddr()).Addr(), !o.NoReverseLookup) {
 			return errors.New("the certificate does not name the client's host, as ssl.clientHostnameVerification requires")
 		}
 		return nil

@@ -15,7 +15,7 @@ import (
 	"github.com/paddock-zk/paddock/hosts/wazerohost"
 )
 
-// With --memory a snapshot follows at most this much log, and purges what it makes needless.
+// With --memory a snapshot follows at most this much log, and purges the files that are then not needed.
 const memorySnapshotKB = 16 << 10
 
 // engineFlags choose where the engine runs, and where its files are.
@@ -27,7 +27,7 @@ type engineFlags struct {
 }
 
 func (f *engineFlags) register(set *pflag.FlagSet) {
-	set.BoolVar(&f.memory, "memory", false, "keep the data in memory alone, and lose it on stopping")
+	set.BoolVar(&f.memory, "memory", false, "keep the data only in memory, and lose it on stopping")
 	set.StringVar(&f.engine, "engine", "native", "run the native or the wasm engine")
 	set.StringVar(&f.module, "wasm-module", "", "load the wasm engine from `file` (default: paddock.wasm beside this program)")
 	set.IntVar(&f.memoryLimitMiB, "wasm-memory-limit", 0, "stop if the wasm engine needs more than `MiB` (default 4096)")
@@ -41,7 +41,7 @@ func (f *engineFlags) check(options config.Options) error {
 	case f.engine == "native" && (f.module != "" || f.memoryLimitMiB != 0):
 		return errors.New("--wasm-module and --wasm-memory-limit are for the wasm engine: add --engine=wasm")
 	case f.memory && options.DataDir != "":
-		return errors.New("--memory would keep nothing in --data-dir: drop one of the two")
+		return errors.New("--memory would keep nothing in --data-dir: remove one of the two")
 	}
 	return nil
 }
@@ -49,7 +49,7 @@ func (f *engineFlags) check(options config.Options) error {
 // apply points options at the chosen engine and filesystem. Call release once the server has stopped.
 func (f *engineFlags) apply(options *server.Options) (release func(), err error) {
 	if f.memory {
-		options.Logger.Warn("keeping the data in memory alone: no data directory is read or written, and stopping loses everything")
+		options.Logger.Warn("keeping the data only in memory: no data directory is read or written, and stopping loses everything")
 		options.Fs = mem.New()
 		s := &options.Settings
 		s.DataDir, s.DataLogDir, s.CreateDirs, s.PurgeAfterSnapshot = "/memory", "", true, true
@@ -79,7 +79,8 @@ func (f *engineFlags) compile(logger *slog.Logger) (*wazerohost.Module, error) {
 		cached := options
 		cached.CacheDir = filepath.Join(cache, "paddock", "wazero")
 		module, err := wazerohost.Compile(wasm, cached)
-		if cacheErr = err; err == nil {
+		cacheErr = err
+		if err == nil {
 			return module, nil
 		}
 	}
@@ -95,7 +96,8 @@ func (f *engineFlags) compile(logger *slog.Logger) (*wazerohost.Module, error) {
 }
 
 func (f *engineFlags) readModule() (path string, wasm []byte, err error) {
-	if path, err = f.modulePath(); err == nil {
+	path, err = f.modulePath()
+	if err == nil {
 		wasm, err = os.ReadFile(path)
 	}
 	if err != nil {
@@ -119,9 +121,9 @@ func (f *engineFlags) modulePath() (string, error) {
 func (f *engineFlags) explainStop(err error) error {
 	switch {
 	case f.memory:
-		return fmt.Errorf("%w; stopped, and the data was in memory alone", err)
+		return fmt.Errorf("%w; stopped, and the data was only in memory", err)
 	case errors.Is(err, wazerohost.ErrTrapped):
 		return fmt.Errorf("%w; stopped, with every acknowledged write kept", err)
 	}
-	return fmt.Errorf("%w; stopped, with every acknowledged write kept: free some space or mend the disk, and start again", err)
+	return fmt.Errorf("%w; stopped, with every acknowledged write kept: free some space or repair the disk, and start again", err)
 }

@@ -88,7 +88,7 @@ func TestEngineFlagsAreChecked(t *testing.T) {
 	for want, flags := range map[string][]string{
 		"make it native or wasm":         {"--engine=jvm"},
 		"add --engine=wasm":              {"--wasm-module=x"},
-		"drop one of the two":            {"--memory", "--data-dir=x"},
+		"remove one of the two":          {"--memory", "--data-dir=x"},
 		"put it beside this program":     {"--engine=wasm"},
 		`"text": cannot compile the mod`: {"--engine=wasm", "--wasm-module=text"},
 	} {

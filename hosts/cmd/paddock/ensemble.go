@@ -54,15 +54,15 @@ func (f *serveFlags) start(ctx context.Context, options server.Options, ensemble
 func (f *serveFlags) checkEnsemble(cfg *config.Config) error {
 	switch {
 	case f.engine.engine != "native" && (cfg.Ensemble != nil || f.isLocalEnsemble):
-		return errors.New("the wasm engine runs only standalone: drop --engine=wasm to run an ensemble")
+		return errors.New("the wasm engine runs only standalone: remove --engine=wasm to run an ensemble")
 	case !f.isLocalEnsemble:
 		return nil
 	case f.localMembers < 1 || f.localMembers > maxLocalMembers:
 		return fmt.Errorf("--local-ensemble is %d: make it from 1 to %d, such as 3", f.localMembers, maxLocalMembers)
 	case cfg.TLS != nil:
-		return errors.New("--local-ensemble has no secure ports: drop secureClientPort, or give each member a zoo.cfg")
+		return errors.New("--local-ensemble has no secure ports: remove secureClientPort, or give each member a zoo.cfg")
 	case cfg.Ensemble != nil:
-		return errors.New("--local-ensemble makes its own members: drop it, or the server lines")
+		return errors.New("--local-ensemble makes its own members: remove it, or the server lines")
 	}
 	if host, _, _ := net.SplitHostPort(cfg.Listen); !net.ParseIP(host).IsLoopback() && host != "localhost" {
 		return errors.New("--local-ensemble runs only on loopback: pass --listen 127.0.0.1:2181")
@@ -85,7 +85,7 @@ func startLocalEnsemble(ctx context.Context, options server.Options, size int) (
 			return nil, err
 		}
 	}
-	listeners, err := listenUpward(options.Listen, size)
+	listeners, err := listenOnConsecutivePorts(options.Listen, size)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,8 @@ func startLocalEnsemble(ctx context.Context, options server.Options, size int) (
 func (e *localEnsemble) startMember(options server.Options, id roster.ID, listener net.Listener) error {
 	members, s := e.board.Roster(), &options.Settings
 	folder := fmt.Sprintf(localFolder, id, len(members.Servers))
-	if s.DataDir = filepath.Join(s.DataDir, folder); s.DataLogDir != "" {
+	s.DataDir = filepath.Join(s.DataDir, folder)
+	if s.DataLogDir != "" {
 		s.DataLogDir = filepath.Join(s.DataLogDir, folder)
 	}
 	options.Listener, options.Logger = listener, options.Logger.With("member", id)
@@ -139,8 +140,8 @@ func checkLocalSize(dataDir string, size int) error {
 	return nil
 }
 
-// listenUpward binds every port before any directory is touched.
-func listenUpward(address string, count int) (listeners []net.Listener, err error) {
+// listenOnConsecutivePorts binds every port before any directory is touched.
+func listenOnConsecutivePorts(address string, count int) (listeners []net.Listener, err error) {
 	host, portText, _ := net.SplitHostPort(address) // the configuration has checked it
 	first, _ := strconv.Atoi(portText)
 	if first+count-1 > math.MaxUint16 {
@@ -154,7 +155,7 @@ func listenUpward(address string, count int) (listeners []net.Listener, err erro
 		listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 		if err != nil {
 			closeAll(listeners)
-			return nil, fmt.Errorf("cannot listen for clients: stop what holds the address, or choose another: %w", err)
+			return nil, fmt.Errorf("cannot listen for clients: stop the program that uses the address, or choose another: %w", err)
 		}
 		listeners = append(listeners, listener)
 	}

@@ -23,8 +23,8 @@ const (
 	minGarbageBytes = 32 << 20
 )
 
-// paceCollector sets the collector's target after each cycle, unless the user has set GOGC.
-func paceCollector() {
+// tuneGarbageCollector sets the collector's target after each cycle, unless the user has set GOGC.
+func tuneGarbageCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -32,7 +32,7 @@ func paceCollector() {
 	metrics.Read(live)
 	const leastHeap = 4 << 20 // which the runtime scales by the percentage too
 	debug.SetGCPercent(int(max(garbagePercent, 100*minGarbageBytes/max(live[0].Value.Uint64(), leastHeap))))
-	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new(*byte), func(struct{}) { tuneGarbageCollector() }, struct{}{})
 }
 
 // releaseMemory returns free memory to the system whenever the data has shrunk by much. Deletes make
@@ -68,7 +68,7 @@ func runTwoThreads() {
 	}
 }
 
-// prefaultForTree readies memory for the snapshot that restore will load. Its tree takes a little more than a plain file does.
+// prefaultForTree prepares memory for the snapshot that restore will load. Its tree takes a little more than a plain file does.
 func prefaultForTree(settings *core.Settings) {
 	const mostBytes = 4 << 30 // the size is that of a file not yet checked
 	dir := store.NewDir(disk.New(), settings.DataDir, settings.DataLogDir)

@@ -28,7 +28,8 @@ func (c *call) authorize() (refusal object) {
 	peer, _ := netip.ParseAddrPort(c.request.RemoteAddr)
 	login, outcome := &monitor.Login{Peer: peer.Addr()}, monitor.NotAuthenticated
 	scheme, credentials, hasCredentials := strings.Cut(header, " ")
-	if login.Scheme = scheme; hasCredentials {
+	login.Scheme = scheme
+	if hasCredentials {
 		login.Credentials = []byte(credentials)
 	}
 	if scheme == "digest" || scheme == "ip" { // the others need TLS or a session
@@ -45,14 +46,14 @@ func (c *call) authorize() (refusal object) {
 	return c.fail(http.StatusServiceUnavailable, notServing)
 }
 
-// A gate lets one call through at a time, and then none for an interval.
-type gate struct {
-	mu     sync.Mutex // held by the call that is through
+// A rateLimiter lets one call through at a time, and then none for an interval.
+type rateLimiter struct {
+	mu     sync.Mutex // held by the running call
 	passed time.Time
 }
 
-// through runs a guarded command. Only one that succeeds starts the interval, so a mistake can be corrected at once.
-func (c *call) through(g *gate, allowed bool, key string, run func() object) object {
+// runLimited runs a guarded command. Only one that succeeds starts the interval, so a mistake can be corrected at once.
+func (c *call) runLimited(g *rateLimiter, allowed bool, key string, run func() object) object {
 	if refusal := c.authorize(); refusal != nil {
 		return refusal
 	}

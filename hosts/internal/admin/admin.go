@@ -48,7 +48,7 @@ type Server struct {
 	adminAddr, metricsAddr string
 	servers                []*http.Server
 	serving                sync.WaitGroup
-	snapshots, restores    gate
+	snapshots, restores    rateLimiter
 }
 
 // Start listens and serves. Until Attach the server is live and not ready, so a long restore fails no probe of liveness.
@@ -57,13 +57,14 @@ func Start(options Options) (*Server, error) {
 	s := &Server{options: options}
 	probes := map[string]http.Handler{"/metrics": s.metricsHandler(), "/live": http.HandlerFunc(s.live), "/ready": http.HandlerFunc(s.ready)}
 	var err error
-	if s.metricsAddr, err = s.serve(options.MetricsListen, probes, http.NotFound); err != nil {
-		return nil, errors.Wrap(err, "cannot listen for metrics: stop what holds the address, or change metricsProvider.httpPort")
+	s.metricsAddr, err = s.serve(options.MetricsListen, probes, http.NotFound)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot listen for metrics: stop the program that uses the address, or change metricsProvider.httpPort")
 	}
 	s.adminAddr, err = s.serve(options.AdminListen, probes, s.routeCommand)
 	if err != nil && options.AdminPinned {
 		s.Close()
-		return nil, errors.Wrap(err, "cannot listen for the admin server: stop what holds the address, change admin.serverPort, or set admin.enableServer=false")
+		return nil, errors.Wrap(err, "cannot listen for the admin server: stop the program that uses the address, change admin.serverPort, or set admin.enableServer=false")
 	} else if err != nil {
 		options.Logger.Warn("running without the admin server; set admin.serverPort to a free port, or admin.enableServer=false", "error", err)
 	}

@@ -40,7 +40,8 @@ func addShapes(shapes map[string]bool, at string, value any) {
 		for key, item := range v {
 			addShapes(shapes, at+"."+idOrPath.ReplaceAllString(key, "*"), item)
 		}
-		if kind = "{}"; len(v) > 0 {
+		kind = "{}"
+		if len(v) > 0 {
 			return
 		}
 	}

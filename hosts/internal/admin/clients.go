@@ -46,7 +46,8 @@ func describeFully(c *monitor.Connection) object {
 func dump(c *call) object {
 	expiries, ephemerals := map[int64][]int64{}, map[int64][]string{}
 	for _, s := range c.report.Sessions {
-		if expiries[s.ExpiresWallMs] = append(expiries[s.ExpiresWallMs], s.ID); len(s.Ephemerals) > 0 {
+		expiries[s.ExpiresWallMs] = append(expiries[s.ExpiresWallMs], s.ID)
+		if len(s.Ephemerals) > 0 {
 			ephemerals[s.ID] = s.Ephemerals
 		}
 	}

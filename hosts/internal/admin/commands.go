@@ -22,7 +22,7 @@ type command struct {
 	names string // the first is the primary one
 	parts monitor.Parts
 	run   func(*call) object
-	// anyTime is true of those that a member answers even while it serves nobody.
+	// anyTime is true of those that a member answers even while it serves no clients.
 	anyTime bool
 }
 
@@ -117,7 +117,8 @@ func (c *call) run(name string) (answeredAs string, answer object) {
 		return name, c.fail(http.StatusOK, "Unknown command: %s", name)
 	}
 	command := &commands[i]
-	if c.report = c.Server.report(command.parts); c.report == nil || (c.report.Mode == monitor.NotServing && !command.anyTime) {
+	c.report = c.Server.report(command.parts)
+	if c.report == nil || (c.report.Mode == monitor.NotServing && !command.anyTime) {
 		if command.primaryName() == "snapshot" || command.primaryName() == "restore" {
 			return name, c.fail(http.StatusServiceUnavailable, notServing) // or a script would keep this text as its backup
 		}

@@ -132,7 +132,8 @@ func (f *fixture) want(status int, text, path string, body []byte, headers ...st
 	must(f.T, err)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
-		if request.Header.Set(name, value); name == "Host" {
+		request.Header.Set(name, value)
+		if name == "Host" {
 			request.Host = value
 		}
 	}

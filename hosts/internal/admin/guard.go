@@ -29,7 +29,7 @@ func (g guard) protect(next http.Handler) http.Handler {
 	})
 }
 
-// isOwnName is false for any name that a stranger's DNS could point at loopback.
+// isOwnName is false for any name that an attacker's DNS could point at loopback.
 func (g guard) isOwnName(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	_, notAddress := netip.ParseAddr(host)

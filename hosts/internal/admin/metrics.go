@@ -38,7 +38,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if isReady(r) {
 		ready = 1
 	}
-	if send(prometheus.GaugeValue, monitor.Metric{Name: "paddock_ready", Value: ready}); r == nil {
+	send(prometheus.GaugeValue, monitor.Metric{Name: "paddock_ready", Value: ready})
+	if r == nil {
 		return
 	}
 	out <- prometheus.MustNewConstMetric(describe("paddock_info", prometheus.Labels{"version": monitor.Version, "server_state": r.Mode}), prometheus.GaugeValue, 1)

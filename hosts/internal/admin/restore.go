@@ -28,11 +28,11 @@ type reopener interface {
 }
 
 func restore(c *call) object {
-	return c.through(&c.restores, c.options.AllowRestore, "admin.restore.enabled", func() object {
+	return c.runLimited(&c.restores, c.options.AllowRestore, "admin.restore.enabled", func() object {
 		server, isStandalone := c.node.(reopener)
 		switch {
 		case !isStandalone:
-			return c.fail(http.StatusConflict, "a restore would part this member from its ensemble. Restore offline: "+offlineRestore)
+			return c.fail(http.StatusConflict, "a restore would make this member differ from its ensemble. Restore offline: "+offlineRestore)
 		case c.request.Method != http.MethodPost:
 			return c.fail(http.StatusMethodNotAllowed, "POST the snapshot, as with curl --data-binary @FILE")
 		case c.request.ContentLength > maxUploadBytes:
@@ -40,13 +40,13 @@ func restore(c *call) object {
 		}
 		uploaded, err := c.readUpload()
 		if err != nil {
-			return c.fail(http.StatusBadRequest, "the upload is not a sound snapshot, and nothing was changed: %v", err)
+			return c.fail(http.StatusBadRequest, "the upload is not a valid snapshot, and nothing was changed: %v", err)
 		}
 		return c.replaceState(server, uploaded)
 	})
 }
 
-// readUpload tests every seal, and builds the whole tree.
+// readUpload tests every checksum, and builds the whole tree.
 func (c *call) readUpload() (*state.State, error) {
 	body := bufio.NewReader(progress{http.MaxBytesReader(c.writer, c.request.Body, maxUploadBytes), c})
 	start, _ := body.Peek(8) // Read reports an upload that is too short
@@ -55,20 +55,22 @@ func (c *call) readUpload() (*state.State, error) {
 		return nil, err
 	}
 	if uploaded.Tree.ACLs().Users(acl.UnknownRef) > 0 {
-		return nil, errors.New("it cites ACLs that it does not define, as one of ZooKeeper's can if it is taken during writes: take another")
+		return nil, errors.New("it refers to ACLs that it does not define, as one of ZooKeeper's can if it is taken during writes: take another")
 	}
-	if uploaded.LastZxid = max(summary.Zxid, summary.Reach); txn.Epoch(uploaded.LastZxid) >= math.MaxInt32-1 {
+	uploaded.LastZxid = max(summary.Zxid, summary.Reach)
+	if txn.Epoch(uploaded.LastZxid) >= math.MaxInt32-1 {
 		return nil, errors.New("its epoch leaves no room for more")
 	}
 	return uploaded, nil
 }
 
-// replaceState takes effect with one rename, of a snapshot that outranks every file there is.
+// replaceState takes effect with one rename, of a snapshot with a higher zxid than every other file.
 func (c *call) replaceState(server reopener, uploaded *state.State) object {
 	kept, r := uploaded.LastZxid, store.Resumption{State: uploaded, Format: c.options.Format}
 	var originals []string
 	err := server.Reopen(func(dir store.Dir) (err error) {
-		if r.Zxid, err = resumeZxid(dir, kept); err != nil {
+		r.Zxid, err = resumeZxid(dir, kept)
+		if err != nil {
 			return err
 		}
 		originals = dir.Originals(r.Zxid)

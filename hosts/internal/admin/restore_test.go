@@ -98,7 +98,8 @@ type cuttingFs struct {
 func (c *cuttingFs) Rename(from, to string) error {
 	if c.armed {
 		c.cuts = append(c.cuts, c.Clone().CrashLosingAll(), c.Clone().Crash(uint64(len(c.cuts))), c.Clone().Kill())
-		if c.failAt--; c.failAt == 0 {
+		c.failAt--
+		if c.failAt == 0 {
 			return errors.New("injected")
 		}
 	}

@@ -17,7 +17,7 @@ import (
 const snapshotPoll = 10 * time.Millisecond
 
 func takeSnapshot(c *call) object {
-	return c.through(&c.snapshots, c.options.AllowSnapshot, "admin.snapshot.enabled", func() object {
+	return c.runLimited(&c.snapshots, c.options.AllowSnapshot, "admin.snapshot.enabled", func() object {
 		order := monitor.Order{SnapshotReaching: &c.report.Zxid}
 		outcome := c.node.Control(order)
 		for ; outcome == monitor.Pending && c.request.Context().Err() == nil; outcome = c.node.Control(order) {
@@ -46,7 +46,7 @@ func newestSnapshot(dir store.Dir) (store.File, error) {
 	return files.Snapshots[len(files.Snapshots)-1], nil
 }
 
-// sendSnapshot tests the seals first: with no write since, the file can be an old one.
+// sendSnapshot tests the checksums first: with no write since, the file can be an old one.
 func (c *call) sendSnapshot() (object, error) {
 	dir := c.node.Dir()
 	file, err := newestSnapshot(dir)

@@ -79,7 +79,8 @@ func lastSnapshot(c *call) object {
 func metrics(c *call) object {
 	answer := object{}
 	for _, metric := range c.report.Metrics() {
-		if answer[metric.Name] = metric.Value; strings.HasPrefix(metric.Name, "avg_") {
+		answer[metric.Name] = metric.Value
+		if strings.HasPrefix(metric.Name, "avg_") {
 			answer[metric.Name] = decimal(metric.Value.(float64))
 		}
 	}

@@ -39,15 +39,18 @@ func parseTrace(form url.Values) (monitor.Trace, error) {
 		var err error
 		switch value := form.Get(name); name {
 		case "enabled":
-			if t.On, err = strconv.ParseBool(value); err != nil {
+			t.On, err = strconv.ParseBool(value)
+			if err != nil {
 				return t, fmt.Errorf("enabled is %q: make it true or false", value)
 			}
 		case "path":
-			if t.Path = value; !strings.HasPrefix(value, "/") {
+			t.Path = value
+			if !strings.HasPrefix(value, "/") {
 				return t, fmt.Errorf("path is %q: start it with /", value)
 			}
 		case "session":
-			if t.SessionID = parseSessionID(value); t.SessionID == 0 {
+			t.SessionID = parseSessionID(value)
+			if t.SessionID == 0 {
 				return t, fmt.Errorf("session is %q: give an id such as 0x1000a2b3c0000", value)
 			}
 		default:

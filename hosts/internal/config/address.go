@@ -23,7 +23,7 @@ func (l *loader) chooseAddress(own roster.Server) {
 		host = l.addressFromServerLine(own)
 	case own.Host == "" && len(l.problems) > 0 && len(l.serverLines()) > 0: // the unread line may have had it
 	case l.hasOnlySecurePort():
-		if e, set := l.inForce("clientPortAddress"); set {
+		if e, set := l.effective("clientPortAddress"); set {
 			l.refuse(e, "is given without clientPort: secureClientPortAddress is the key for secureClientPort")
 		}
 		return
@@ -33,7 +33,7 @@ func (l *loader) chooseAddress(own roster.Server) {
 	l.Listen = net.JoinHostPort(host, strconv.Itoa(l.Engine.ClientPort))
 
 	// On loopback all clients share one address, so a limit for each would be a limit for all.
-	if _, set := l.inForce("maxClientCnxns"); !set && l.options.File == "" && isLoopback(host) {
+	if _, set := l.effective("maxClientCnxns"); !set && l.options.File == "" && isLoopback(host) {
 		l.Engine.MaxConnsPerAddress = 0
 	}
 }
@@ -52,12 +52,12 @@ func (l *loader) addressFromFlag() (host string) {
 // addressFromServerLine has the keys agree with the line, if they are given too.
 func (l *loader) addressFromServerLine(own roster.Server) (host string) {
 	host, port, _ := net.SplitHostPort(own.ClientAddr) // the roster has checked it
-	if e, set := l.inForce("clientPort"); set {
+	if e, set := l.effective("clientPort"); set {
 		keysHost := l.addressFromKeys()
 		if strconv.Itoa(l.Engine.ClientPort) != port || !isEveryInterface(keysHost) && !sameHost(keysHost, host) {
 			l.refuse(e, "or clientPortAddress differs from the client address in server.%d: remove the keys, or make them agree", own.ID)
 		}
-	} else if e, set := l.inForce("clientPortAddress"); set {
+	} else if e, set := l.effective("clientPortAddress"); set {
 		l.refuse(e, "is given without clientPort: remove it, and put the host before the client port in server.%d", own.ID)
 	}
 	l.Engine.ClientPort, _ = strconv.Atoi(port)
@@ -76,7 +76,7 @@ func sameHost(a, b string) bool {
 }
 
 func (l *loader) addressFromKeys() (host string) {
-	if e, set := l.inForce("clientPort"); set {
+	if e, set := l.effective("clientPort"); set {
 		l.apply(key{set: between(&l.Engine.ClientPort, decimal, 0, math.MaxUint16)}, e)
 	} else if l.options.File != "" {
 		l.fail("%s has no clientPort: add clientPort=2181, or pass --listen 127.0.0.1:2181", printable(l.options.File))
@@ -85,7 +85,7 @@ func (l *loader) addressFromKeys() (host string) {
 }
 
 func (l *loader) hostFromKey(name string) (host string) {
-	e, set := l.inForce(name)
+	e, set := l.effective(name)
 	if !set && l.options.File != "" {
 		return ""
 	}

@@ -39,7 +39,7 @@ type Monitoring struct {
 	Given []Setting
 }
 
-// A Setting is a key and the value in force.
+// A Setting is a key and its effective value.
 type Setting struct {
 	Key, Value string
 	InFile     bool
@@ -66,14 +66,14 @@ func monitoringKeys() table {
 	}
 	for _, name := range strings.Fields(`admin.httpVersion metricsProvider.exportJvmInfo metricsProvider.numWorkerThreads
 		metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs`) {
-		keys = append(keys, key{name: name, treatment: ignored})
+		keys = append(keys, key{name: name, support: ignored})
 	}
 	return keys
 }
 
 // readLate applies a key that has no setter in the table, and reports whether it was given.
 func (l *loader) readLate(name string, set setter) bool {
-	e, given := l.inForce(name)
+	e, given := l.effective(name)
 	if given {
 		l.apply(key{set: set}, e)
 	}
@@ -88,7 +88,8 @@ func (l *loader) chooseMonitoring() {
 	hasHost := l.readLate("admin.serverAddress", listenHost(&host))
 	m.AdminPinned = l.readLate("admin.serverPort", between(&port, anyBase, 0, maxPort)) || hasHost
 	enabled := l.options.File != "" || m.AdminPinned
-	if m.AdminAsked = l.readLate("admin.enableServer", strictBoolean(&enabled)) || m.AdminPinned; enabled {
+	m.AdminAsked = l.readLate("admin.enableServer", strictBoolean(&enabled)) || m.AdminPinned
+	if enabled {
 		m.AdminListen = net.JoinHostPort(host, strconv.Itoa(port))
 	}
 	l.readLate("admin.commandURL", commandURL(&m.CommandURL))
@@ -113,7 +114,8 @@ func (l *loader) chooseMetricsAddress() {
 	l.readLate("metricsProvider.httpHost", listenHost(&host))
 	enabled := l.readLate("metricsProvider.httpPort", between(&port, decimal, 0, maxPort))
 	l.readLate("metricsProvider.className", func(class string) (string, error) {
-		if enabled = class == prometheusProvider; enabled || strings.HasPrefix(class, metricsProviders+"impl.") {
+		enabled = class == prometheusProvider
+		if enabled || strings.HasPrefix(class, metricsProviders+"impl.") {
 			return "", nil
 		}
 		return "has no effect: the only provider here is " + prometheusProvider, nil
@@ -125,7 +127,8 @@ func (l *loader) chooseMetricsAddress() {
 
 func listenHost(field *string) setter {
 	return func(value string) (string, error) {
-		if *field = strings.Trim(value, "[]"); !isHost(*field) {
+		*field = strings.Trim(value, "[]")
+		if !isHost(*field) {
 			return "", errors.New("must be a host name or an IP address, with no port")
 		}
 		return "", nil
@@ -136,7 +139,8 @@ var urlPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
 
 func commandURL(field *string) setter {
 	return func(value string) (string, error) {
-		if *field = strings.TrimSuffix(value, "/"); !urlPath.MatchString(*field) {
+		*field = strings.TrimSuffix(value, "/")
+		if !urlPath.MatchString(*field) {
 			return "", errors.New("must be a path such as /commands")
 		}
 		return "", nil
@@ -149,12 +153,12 @@ var (
 )
 
 // shownSettings shows only what is known to be harmless. An unknown key may be the wrapped tail of
-// a secret, and a value with = in it may have swallowed the next line.
+// a secret, and a value with = in it may include the next line.
 func (l *loader) shownSettings() (shown []Setting) {
 	for _, name := range slices.Sorted(maps.Keys(l.given)) {
 		k, _ := l.keys.find(name)
-		e, _ := l.inForce(name)
-		safe := k.treatment == honoured && (k.traits&guarded == 0 || harmlessKey.MatchString(name))
+		e, _ := l.effective(name)
+		safe := k.support == honoured && (k.traits&guarded == 0 || harmlessKey.MatchString(name))
 		if !safe || secretName.MatchString(name) || strings.ContainsAny(e.value, "=\n") {
 			e.value = "(hidden)"
 		}

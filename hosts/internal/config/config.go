@@ -1,6 +1,6 @@
 // Package config turns a zoo.cfg and the command's flags into a server's settings.
 //
-// A file means what it means to ZooKeeper. Where ZooKeeper would pass over a
+// A file means what it means to ZooKeeper. Where ZooKeeper would ignore a
 // mistake that costs data or security, Load fails instead. Messages name the
 // key and its line; the only values they quote are directories.
 package config
@@ -91,7 +91,7 @@ type loader struct {
 	fs       afero.Fs
 	options  Options
 	keys     table
-	given    map[string][]entry // by key; the last one is in force
+	given    map[string][]entry // by key; the last one counts
 	problems []error
 }
 
@@ -107,8 +107,8 @@ func (l *loader) fail(format string, args ...any) {
 	l.problems = append(l.problems, fmt.Errorf(format, args...))
 }
 
-// inForce returns the entry that decides a key's value.
-func (l *loader) inForce(name string) (entry, bool) {
+// effective returns the entry that decides a key's value.
+func (l *loader) effective(name string) (entry, bool) {
 	entries := l.given[name]
 	if len(entries) == 0 {
 		return entry{}, false
@@ -135,13 +135,13 @@ func (l *loader) applyAll(entries []entry) {
 		if k.traits&jvmOnly != 0 || name == "dataLogDir" && l.options.DataDir != "" {
 			l.given[name] = flagsLast(l.given[name])
 		}
-		winner, _ := l.inForce(name)
+		last, _ := l.effective(name)
 		for _, e := range l.given[name] {
-			if e.value != winner.value {
-				l.warn(e, "is overridden by another value, from %s", winner.origin())
+			if e.value != last.value {
+				l.warn(e, "is overridden by another value, from %s", last.origin())
 			}
 		}
-		l.apply(k, winner)
+		l.apply(k, last)
 	}
 }
 

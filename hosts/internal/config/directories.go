@@ -13,7 +13,7 @@ import (
 )
 
 func (l *loader) chooseDirectories() {
-	_, hasDataDir := l.inForce("dataDir")
+	_, hasDataDir := l.effective("dataDir")
 	switch {
 	case l.options.DataDir != "":
 		l.Engine.DataDir = l.options.DataDir
@@ -23,19 +23,19 @@ func (l *loader) chooseDirectories() {
 		l.fail("%s has no dataDir: add dataDir=DIRECTORY, or pass --data-dir", printable(l.options.File))
 	}
 
-	logs, hasLogDir := l.inForce("dataLogDir")
+	logs, hasLogDir := l.effective("dataLogDir")
 	if !hasLogDir {
 		return
 	}
 	l.Engine.DataLogDir = l.directory("dataLogDir")
 	if l.options.DataDir != "" && logs.inFile() && l.Engine.DataLogDir != "" {
-		l.pairLogsWithFlag(logs)
+		l.checkLogDirAgainstFlag(logs)
 	}
 }
 
-// pairLogsWithFlag keeps the file's logs from being replayed over the snapshots of another server.
-func (l *loader) pairLogsWithFlag(logs entry) {
-	data, hasDataDir := l.inForce("dataDir")
+// checkLogDirAgainstFlag keeps the file's logs from being replayed over the snapshots of another server.
+func (l *loader) checkLogDirAgainstFlag(logs entry) {
+	data, hasDataDir := l.effective("dataDir")
 	switch {
 	case !hasDataDir:
 		l.warn(logs, "keeps the logs in %q, apart from the snapshots in --data-dir", l.Engine.DataLogDir)
@@ -44,7 +44,7 @@ func (l *loader) pairLogsWithFlag(logs entry) {
 		l.Engine.DataLogDir = "" // the file keeps them together, so they move together
 	default:
 		l.refuse(logs, "holds the logs of the file's dataDir, not those of --data-dir: "+
-			"add -D dataLogDir=DIRECTORY to say where the logs are, or drop --data-dir")
+			"add -D dataLogDir=DIRECTORY to say where the logs are, or remove --data-dir")
 	}
 }
 
@@ -56,7 +56,7 @@ func samePath(a, b string) bool {
 
 // directory returns the path that a key names, or "" after reporting why it cannot be trusted.
 func (l *loader) directory(name string) string {
-	e, _ := l.inForce(name)
+	e, _ := l.effective(name)
 	if mistake := pathMistake(e); mistake != "" {
 		l.refuse(e, "%s", mistake)
 		return ""
@@ -70,7 +70,7 @@ func (l *loader) directory(name string) string {
 	}
 	for _, other := range l.given[name] {
 		// Between -D and the file, the operator has chosen, and has been warned.
-		if other.file == e.file && other.value != e.value && slices.ContainsFunc(readings(other), l.holdsData) {
+		if other.file == e.file && other.value != e.value && slices.ContainsFunc(pathCandidates(other), l.holdsData) {
 			l.refuse(e, "names %q, which has no data, and overrides %s, whose directory has: remove one of the two",
 				dir, other.origin())
 			return ""
@@ -88,8 +88,8 @@ var (
 	pathStrays  = regexp.MustCompile(`^[=:\pZ]|\pZ$|[\p{Cc}\p{Cf}\x{FFFD}]`)
 )
 
-// pathMistake spots text that ZooKeeper takes as part of a path, against its
-// author's wish, and that so leads to a new and empty directory.
+// pathMistake spots text that ZooKeeper takes as part of a path, though its
+// author did not mean that, and that so leads to a new and empty directory.
 func pathMistake(e entry) string {
 	const literal = " (if the directory really has that name, pass it as --data-dir or -D dataLogDir)"
 	if e.value == "" {
@@ -98,7 +98,7 @@ func pathMistake(e entry) string {
 	if !e.inFile() {
 		return ""
 	}
-	unescaped, path := pathEscape.ReplaceAllString(e.text, "_"), readings(e)[0]
+	unescaped, path := pathEscape.ReplaceAllString(e.text, "_"), pathCandidates(e)[0]
 	switch {
 	case strings.Contains(unescaped, `\`):
 		return `has a backslash, which starts an escape in this format: write the path on one line, with / or \\` + literal
@@ -114,10 +114,10 @@ func pathMistake(e entry) string {
 	return ""
 }
 
-// readings returns the directories that an entry may have meant, first the one
+// pathCandidates returns the directories that an entry may have meant, first the one
 // that its author saw. They differ only outside ASCII: ZooKeeper decodes the
 // file as Latin-1, then encodes the path in whatever locale its JVM runs.
-func readings(e entry) []string {
+func pathCandidates(e entry) []string {
 	if !e.inFile() {
 		return []string{e.value}
 	}
@@ -141,9 +141,9 @@ func narrow(text string, highest rune) string {
 	return string(encoded)
 }
 
-// locate chooses, among an entry's readings, the one that has the data.
+// locate chooses, among an entry's candidate paths, the one that has the data.
 func (l *loader) locate(e entry) string {
-	all := readings(e)
+	all := pathCandidates(e)
 	if len(all) == 1 {
 		return all[0]
 	}

@@ -19,11 +19,12 @@ import (
 
 const serverPrefix = "server."
 
-// chooseEnsemble sets Ensemble if the server lines call for one. It returns this server's own line, if it has one.
+// chooseEnsemble sets Ensemble if the server lines define one. It returns this server's own line, if it has one.
 func (l *loader) chooseEnsemble() (own roster.Server) {
 	standalone, e := true, new(replica.Ensemble)
 	l.read("standaloneEnabled", strictBoolean(&standalone))
-	if e.Roster = l.readRoster(&e.DynamicConfigFile); len(l.problems) > 0 {
+	e.Roster = l.readRoster(&e.DynamicConfigFile)
+	if len(l.problems) > 0 {
 		return own
 	}
 	switch voters := len(e.Roster.Voters()); {
@@ -33,7 +34,7 @@ func (l *loader) chooseEnsemble() (own roster.Server) {
 	case voters == 0:
 		return own
 	case voters == 1 && standalone && len(e.Roster.Servers) > 1:
-		l.fail("there are observers, and a lone participant runs standalone: add standaloneEnabled=false, or more participants")
+		l.fail("there are observers, and a single participant runs standalone: add standaloneEnabled=false, or more participants")
 		return own
 	case voters == 1 && standalone:
 		return e.Roster.Servers[0]
@@ -53,7 +54,7 @@ func (l *loader) chooseEnsemble() (own roster.Server) {
 
 // read applies a key that is not read by the table, and reports whether it was given.
 func (l *loader) read(name string, set setter) bool {
-	e, given := l.inForce(name)
+	e, given := l.effective(name)
 	if given {
 		l.apply(key{set: set}, e)
 	}
@@ -81,12 +82,12 @@ func peerType(own roster.Server) setter {
 // readRoster returns the zero Roster if there is no server line.
 func (l *loader) readRoster(dynamicFile *string) roster.Roster {
 	var version int64
-	dynamic, _ := l.inForce("dynamicConfigFile")
+	dynamic, _ := l.effective("dynamicConfigFile")
 	if dynamic.value != "" {
 		for _, e := range l.serverLines() {
 			l.refuse(e, "cannot be here, since there is a dynamicConfigFile: move it to that file")
 		}
-		*dynamicFile = readings(dynamic)[0]
+		*dynamicFile = pathCandidates(dynamic)[0]
 		version = l.readDynamicFile(dynamic, *dynamicFile)
 	}
 	var servers []roster.Server
@@ -114,7 +115,7 @@ func (l *loader) readRoster(dynamicFile *string) roster.Roster {
 func (l *loader) serverLines() (lines []entry) {
 	for _, name := range slices.Sorted(maps.Keys(l.given)) {
 		if k, _ := l.keys.find(name); k.name == serverPrefix+"*" {
-			e, _ := l.inForce(name)
+			e, _ := l.effective(name)
 			lines = append(lines, e)
 		}
 	}

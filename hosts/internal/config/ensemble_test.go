@@ -193,7 +193,8 @@ func TestEnsemblesThatDoNotStart(t *testing.T) {
 		_, err := loadMember(t, file, files{
 			"/servers": servers, "/settings": "tickTime=1\n" + servers, "/groups": servers + "group.1=1:2", "/short": "hunter2\n",
 		})
-		if wantError(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, want)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: said %v", file, err)
 		}
 	}

@@ -135,7 +135,7 @@ func parseFile(name, content string) ([]entry, error) {
 			return nil, errors.Wrap(err, e.origin())
 		}
 		entries = append(entries, e)
-		folded := fold(e.key)
+		folded := normalize(e.key)
 		afterSecret = strings.Contains(folded, "password") || strings.Contains(folded, "superdigest") || strings.Contains(folded, "secret")
 	}
 	return entries, nil

@@ -8,14 +8,14 @@ import (
 	"github.com/paddock-zk/paddock/core"
 )
 
-// A treatment is what Paddock does with a key. Each has a section in docs/configuration.md.
-type treatment int
+// support is what Paddock does with a key. Each value has a section in docs/configuration.md.
+type support int
 
 const (
-	honoured treatment = iota
-	ignored            // it has no meaning here
-	unserved           // Paddock starts without the feature, and warns
-	refused            // Paddock does not start without the feature
+	honoured    support = iota
+	ignored             // it has no meaning here
+	unsupported         // Paddock starts without the feature, and warns
+	refused             // Paddock does not start without the feature
 )
 
 type traits int
@@ -23,16 +23,16 @@ type traits int
 const (
 	guarded traits = 1 << iota // about security or where data lies, so a misspelling stops the start
 	loosens                    // can make the server less safe than its default
-	jvmOnly                    // ZooKeeper reads it from -D alone, so -D outranks the file
+	jvmOnly                    // ZooKeeper reads it from -D alone, so -D overrides the file
 	optIn                      // asks for nothing while it is empty or off
 )
 
 // A key is one row of the table. A name that ends in * stands for all that start with the rest.
 type key struct {
-	name      string
-	treatment treatment
-	traits    traits
-	set       setter // nil if there is nothing to do, or if the key is read together with others
+	name    string
+	support support
+	traits  traits
+	set     setter // nil if there is nothing to do, or if the key is read together with others
 }
 
 type table []key
@@ -54,7 +54,7 @@ const maxInt = math.MaxInt32 // Java's
 
 // keysOf returns every key of ZooKeeper 3.9's server, and Paddock's own, bound to s.
 func keysOf(s *core.Settings) table {
-	return slices.Concat(engineKeys(s), securityKeys(s), ensembleKeys(), monitoringKeys(), refusedKeys(), unservedKeys(), ignoredKeys())
+	return slices.Concat(engineKeys(s), securityKeys(s), ensembleKeys(), monitoringKeys(), refusedKeys(), unsupportedKeys(), ignoredKeys())
 }
 
 // ensembleKeys are read together, by chooseEnsemble.
@@ -105,9 +105,9 @@ func refusedKeys() table {
 	}
 }
 
-func unservedKeys() table {
+func unsupportedKeys() table {
 	return table{
-		{"connection_throttle_tokens", unserved, 0, warnUnlessOff("a limit on the rate of new sessions")},
+		{"connection_throttle_tokens", unsupported, 0, warnUnlessOff("a limit on the rate of new sessions")},
 	}
 }
 
@@ -150,7 +150,7 @@ const ignoredNames = `
 func ignoredKeys() table {
 	var keys table
 	for _, name := range strings.Fields(ignoredNames) {
-		keys = append(keys, key{name: name, treatment: ignored})
+		keys = append(keys, key{name: name, support: ignored})
 	}
 	return keys
 }

@@ -172,20 +172,20 @@ func TestLinesThatChangeNothing(t *testing.T) {
 	}
 }
 
-func TestManualListsEveryKeyUnderItsTreatment(t *testing.T) {
+func TestManualListsEveryKeyUnderItsHeading(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	headings := map[treatment]string{
-		honoured: "Honoured keys", refused: "Refused keys", unserved: "Keys that draw a warning", ignored: "Ignored keys",
+	headings := map[support]string{
+		honoured: "Honoured keys", refused: "Refused keys", unsupported: "Keys that cause a warning", ignored: "Ignored keys",
 	}
 	want, got := map[string]string{}, map[string]string{}
 	for _, k := range keysOf(new(core.Settings)) {
 		if _, repeated := want[k.name]; repeated {
 			t.Errorf("%s is in the table twice", k.name)
 		}
-		want[k.name] = headings[k.treatment]
+		want[k.name] = headings[k.support]
 	}
 	heading, code := "", regexp.MustCompile("`([^`]+)`")
 	for line := range strings.Lines(string(manual)) {

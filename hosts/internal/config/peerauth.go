@@ -15,15 +15,15 @@ var placeholder = regexp.MustCompile(`^["']?(\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%[A-Z_]
 
 func (l *loader) choosePeerAuth(e *replica.Ensemble) {
 	l.read("paddock.clusterName", clusterName(&e.ClusterName))
-	inline, hasInline := l.inForce("paddock.peerSecret")
-	file, hasFile := l.inForce("paddock.peerSecretFile")
+	inline, hasInline := l.effective("paddock.peerSecret")
+	file, hasFile := l.effective("paddock.peerSecretFile")
 	switch {
 	case hasInline && hasFile:
 		l.refuse(file, "cannot be given with paddock.peerSecret: keep one")
 	case hasInline:
-		e.Secret = l.checkSecret(inline, readings(inline)[0])
+		e.Secret = l.checkSecret(inline, pathCandidates(inline)[0])
 	case hasFile:
-		if content, ok := l.readNamedFile(file, readings(file)[0]); ok {
+		if content, ok := l.readNamedFile(file, pathCandidates(file)[0]); ok {
 			e.Secret = l.checkSecret(file, strings.TrimSpace(decodeText(content)))
 		}
 	}
@@ -32,7 +32,7 @@ func (l *loader) choosePeerAuth(e *replica.Ensemble) {
 	l.read("sslQuorum", strictBoolean(&useTLS))
 	if useTLS {
 		e.TLS = l.readQuorumTLS()
-	} else if store, _ := l.inForce("ssl.quorum.keyStore.location"); store.value != "" {
+	} else if store, _ := l.effective("ssl.quorum.keyStore.location"); store.value != "" {
 		l.warn(store, "has no effect without sslQuorum=true")
 	}
 }
@@ -59,7 +59,7 @@ func (l *loader) readQuorumTLS() *replica.TLS {
 
 // readStore reads the four keys that describe a key store or a trust store.
 func (l *loader) readStore(name string) replica.Store {
-	location, _ := l.inForce(name + ".location")
+	location, _ := l.effective(name + ".location")
 	if location.value == "" {
 		l.fail("TLS needs %s.location: add it, naming a PEM, PKCS#12 or JKS file", name)
 	}
@@ -69,10 +69,10 @@ func (l *loader) readStore(name string) replica.Store {
 		}
 		return "", nil
 	})
-	password, _ := l.inForce(name + ".password")
-	store := replica.Store{Path: readings(location)[0], Password: password.value}
-	if file, _ := l.inForce(name + ".passwordPath"); file.value != "" {
-		content, _ := l.readNamedFile(file, readings(file)[0])
+	password, _ := l.effective(name + ".password")
+	store := replica.Store{Path: pathCandidates(location)[0], Password: password.value}
+	if file, _ := l.effective(name + ".passwordPath"); file.value != "" {
+		content, _ := l.readNamedFile(file, pathCandidates(file)[0])
 		store.Password = strings.TrimSuffix(strings.TrimSuffix(decodeText(content), "\n"), "\r")
 	}
 	return store

@@ -50,20 +50,20 @@ func securityKeys(s *core.Settings) table {
 func (l *loader) chooseAuthentication() {
 	s := &l.Engine.Security
 	// A name is compared with UTF-8 from the network, so the file's bytes must not be taken for Latin-1.
-	if e, _ := l.inForce("X509AuthenticationProvider.superUser"); e.value != "" {
-		s.X509SuperUser = readings(e)[0]
+	if e, _ := l.effective("X509AuthenticationProvider.superUser"); e.value != "" {
+		s.X509SuperUser = pathCandidates(e)[0]
 	}
-	if file, _ := l.inForce(jaasKey); file.value != "" {
+	if file, _ := l.effective(jaasKey); file.value != "" {
 		s.SASLPasswords = l.readSASLUsers(file)
 		if !s.SASL && s.SASLPasswords != nil {
 			l.warn(file, "gives users whom no ACL can name: add authProvider.1=%sSASLAuthenticationProvider", providerPackage)
 		}
-	} else if section, _ := l.inForce("sasl.serverconfig"); section.value != "" {
+	} else if section, _ := l.effective("sasl.serverconfig"); section.value != "" {
 		l.refuse(section, "names a section of no file: set %s", jaasKey)
 	}
-	if e, _ := l.inForce("SASLAuthenticationProvider.superPassword"); e.value != "" {
+	if e, _ := l.effective("SASLAuthenticationProvider.superPassword"); e.value != "" {
 		if _, listed := s.SASLPasswords["super"]; listed {
-			s.SASLPasswords["super"] = readings(e)[0]
+			s.SASLPasswords["super"] = pathCandidates(e)[0]
 		} else {
 			l.warn(e, "has no effect, as in ZooKeeper, unless the JAAS file has a user_super")
 		}
@@ -76,25 +76,26 @@ func (l *loader) chooseRequiredSchemes() {
 	s := &l.Engine.Security
 	l.read("sessionRequireClientSASLAuth", onOrOff(&requireSASL))
 	l.read("enforce.auth.enabled", onOrOff(&enforce))
-	asker, _ := l.inForce("enforce.auth.enabled")
+	requiredBy, _ := l.effective("enforce.auth.enabled")
 	if requireSASL {
-		asker, _ = l.inForce("sessionRequireClientSASLAuth")
+		requiredBy, _ = l.effective("sessionRequireClientSASLAuth")
 		s.RequiredSchemes = []string{acl.SchemeSASL}
 	} else if enforce {
-		if l.read("enforce.auth.schemes", list(&s.RequiredSchemes)); len(s.RequiredSchemes) == 0 {
-			l.refuse(asker, "needs enforce.auth.schemes: list there the schemes that clients may use, such as sasl,x509")
+		l.read("enforce.auth.schemes", list(&s.RequiredSchemes))
+		if len(s.RequiredSchemes) == 0 {
+			l.refuse(requiredBy, "needs enforce.auth.schemes: list there the schemes that clients may use, such as sasl,x509")
 		}
 	}
 	offered := map[string]bool{"ip": true, "digest": l.Engine.DigestAuth, "x509": s.X509, acl.SchemeSASL: s.SASL && s.SASLPasswords != nil}
 	if slices.ContainsFunc(s.RequiredSchemes, func(scheme string) bool { return !offered[scheme] }) && len(l.problems) == 0 {
-		l.refuse(asker, "requires a scheme that is not offered: there are digest, ip, x509 with secureClientPort, "+
+		l.refuse(requiredBy, "requires a scheme that is not offered: there are digest, ip, x509 with secureClientPort, "+
 			"and sasl with both %s and authProvider.1=%sSASLAuthenticationProvider", jaasKey, providerPackage)
 	}
 }
 
 // readSASLUsers returns passwords by user, or nil after reporting a problem.
 func (l *loader) readSASLUsers(file entry) map[string]string {
-	content, ok := l.readNamedFile(file, readings(file)[0])
+	content, ok := l.readNamedFile(file, pathCandidates(file)[0])
 	if !ok {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (l *loader) readSASLUsers(file entry) map[string]string {
 		l.refuse(file, "names a file that is not JAAS: %v", err)
 		return nil
 	}
-	chosen, _ := l.inForce("sasl.serverconfig")
+	chosen, _ := l.effective("sasl.serverconfig")
 	section, passwords := cmp.Or(chosen.value, "Server"), map[string]string{}
 	for _, module := range sections[section] {
 		if err := addUsers(passwords, module); err != nil {
@@ -131,7 +132,8 @@ func addUsers(passwords map[string]string, module jaas.Module) error {
 		if !isUser {
 			continue
 		}
-		if passwords[user] = module.Options[option]; passwords[user] == "" {
+		passwords[user] = module.Options[option]
+		if passwords[user] == "" {
 			return errors.New("has an empty password: give that user one")
 		}
 		if _, rest, opens := strings.Cut(passwords[user], "${"); opens && strings.Contains(rest, "}") {
@@ -197,7 +199,8 @@ func list(field *[]string) setter {
 
 func splitList(value string) (items []string) {
 	for item := range strings.SplitSeq(value, ",") {
-		if item = trim(item); item != "" {
+		item = trim(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -22,7 +22,7 @@ func engineKeys(s *core.Settings) table {
 
 // settingKey reads the words of a cfg tag: traits, and a syntax other than the usual one for the field's type.
 func settingKey(s core.Setting) key {
-	k := key{name: s.Key, treatment: honoured}
+	k := key{name: s.Key, support: honoured}
 	syntax := ""
 	traitsByName := map[string]traits{"guarded": guarded, "loosens": loosens, "jvmOnly": jvmOnly}
 	for word := range strings.SplitSeq(s.Tag.Get("cfg"), ",") {
@@ -100,7 +100,7 @@ func oneOf(field *string, choices []string) setter {
 
 // allowIsro also applies to a standalone server, as in ZooKeeper.
 func (l *loader) allowIsro() {
-	if e, _ := l.inForce("readonlymode.enabled"); strings.EqualFold(e.value, "true") {
+	if e, _ := l.effective("readonlymode.enabled"); strings.EqualFold(e.value, "true") {
 		l.Engine.FourLetterWords = monitor.AllowIsro(l.Engine.FourLetterWords)
 	}
 }

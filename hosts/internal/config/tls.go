@@ -15,19 +15,19 @@ import (
 
 // hasOnlySecurePort is true for a file that gives secureClientPort and no plain port at all.
 func (l *loader) hasOnlySecurePort() bool {
-	plain, _ := l.inForce("clientPort")
-	secure, _ := l.inForce("secureClientPort")
+	plain, _ := l.effective("clientPort")
+	secure, _ := l.effective("secureClientPort")
 	return l.options.File != "" && plain.value == "" && secure.value != ""
 }
 
 // chooseTLS comes after chooseAddress.
 func (l *loader) chooseTLS() {
-	port, _ := l.inForce("secureClientPort")
+	port, _ := l.effective("secureClientPort")
 	if port.value == "" {
-		if e, _ := l.inForce("secureClientPortAddress"); e.value != "" {
+		if e, _ := l.effective("secureClientPortAddress"); e.value != "" {
 			l.refuse(e, "is given without secureClientPort: add that, or remove this")
 		}
-		if e, _ := l.inForce("ssl.keyStore.location"); e.value != "" {
+		if e, _ := l.effective("ssl.keyStore.location"); e.value != "" {
 			l.warn(e, "has no effect without secureClientPort")
 		}
 		return
@@ -46,9 +46,9 @@ func (l *loader) chooseTLS() {
 	t.NoReload, t.CheckClientHost = !reload, t.CheckClientHost && checkHosts
 
 	t.MinVersion, t.MaxVersion = tls.VersionTLS12, tls.VersionTLS13
-	if e, _ := l.inForce("ssl.enabledProtocols"); e.value != "" {
+	if e, _ := l.effective("ssl.enabledProtocols"); e.value != "" {
 		l.read(e.key, protocols(t))
-	} else if e, _ := l.inForce("ssl.protocol"); e.value != "" && e.value != "TLS" {
+	} else if e, _ := l.effective("ssl.protocol"); e.value != "" && e.value != "TLS" {
 		l.read(e.key, protocols(t))
 	}
 	l.read("ssl.ciphersuites", cipherSuites(t))

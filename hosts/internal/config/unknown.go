@@ -2,8 +2,8 @@ package config
 
 import "strings"
 
-// reportUnknown deals with a key that is not in the table. ZooKeeper passes
-// over such a key, and so does Paddock unless a guarded one was meant.
+// reportUnknown deals with a key that is not in the table. ZooKeeper
+// ignores such a key, and so does Paddock unless a guarded one was meant.
 func (l *loader) reportUnknown(e entry) {
 	name := strings.TrimPrefix(e.key, propertyPrefix)
 	meant, found := l.keys.find(name)
@@ -17,18 +17,18 @@ func (l *loader) reportUnknown(e entry) {
 		l.Warnings = append(l.Warnings, e.origin()+": the line has no value and is ignored: is it the rest of the line above?")
 	case !found:
 		l.warn(e, "is not a known key, and is ignored")
-	case meant.traits&guarded == 0 || asksNothing(meant, e.value):
+	case meant.traits&guarded == 0 || enablesNothing(meant, e.value):
 		l.warn(e, "is not a known key, and is ignored: %s", advice)
 	default:
 		l.refuse(e, "is not a known key: %s (ZooKeeper ignores the line; remove it to keep things as they were)", advice)
 	}
 }
 
-func asksNothing(k key, value string) bool {
+func enablesNothing(k key, value string) bool {
 	if k.name == "sslQuorum" || k.traits&optIn != 0 {
 		return emptyOrAmong(value, off)
 	}
-	if k.treatment != refused {
+	if k.support != refused {
 		return false
 	}
 	_, err := k.set(value)
@@ -41,7 +41,7 @@ func (t table) nearest(name string) (best key, found bool) {
 		return key{}, false // commented out in another syntax
 	}
 	head, _, _ := strings.Cut(name, ".")
-	whole, stem := fold(name), strings.TrimRight(fold(head), "0123456789")
+	whole, stem := normalize(name), strings.TrimRight(normalize(head), "0123456789")
 	fewest := 0
 	consider := func(k key, typed, right string) {
 		allowed := min(len(right)/4, 2)
@@ -54,20 +54,20 @@ func (t table) nearest(name string) (best key, found bool) {
 	}
 	for _, k := range t {
 		if strings.HasSuffix(k.name, ".*") {
-			consider(k, stem, fold(k.name))
+			consider(k, stem, normalize(k.name))
 			continue
 		}
-		consider(k, whole, fold(k.name))
+		consider(k, whole, normalize(k.name))
 		// People leave out the long class name.
 		if _, short, ok := strings.Cut(k.name, "AuthenticationProvider."); ok && short != "enabled" {
-			consider(k, whole, fold(short))
+			consider(k, whole, normalize(short))
 		}
 	}
 	return best, found
 }
 
-// fold keeps a name's ASCII letters, in lower case, and its digits.
-func fold(name string) string {
+// normalize keeps a name's ASCII letters, in lower case, and its digits.
+func normalize(name string) string {
 	return strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
 			return r

@@ -157,7 +157,8 @@ func fourLetterWords(field *[]string) setter {
 	return func(value string) (warning string, err error) {
 		*field = []string{} // not nil, which would allow the default words
 		for i, word := range strings.Split(value, ",") {
-			if word = trim(word); slices.Contains(knownWords, word) {
+			word = trim(word)
+			if slices.Contains(knownWords, word) {
 				*field = append(*field, word)
 			} else if word != "" && warning == "" {
 				warning = fmt.Sprintf("item %d is not a four-letter word, and allows nothing: "+

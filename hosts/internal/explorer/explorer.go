@@ -87,7 +87,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Export writes the page and the module, and no data, to a folder that is empty or missing.
 func Export(module []byte, to string) error {
-	if err := store.CheckVacant(afero.NewOsFs(), to); err != nil {
+	if err := store.CheckEmpty(afero.NewOsFs(), to); err != nil {
 		return err
 	}
 	const mode fs.FileMode = 0o644

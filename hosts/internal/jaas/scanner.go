@@ -50,7 +50,8 @@ func (s *scanner) next() token {
 	case s.rest == "":
 		t.kind = end
 	case s.rest[0] == '"':
-		if t.text, size = unquote(s.rest); size == 0 {
+		t.text, size = unquote(s.rest)
+		if size == 0 {
 			t.kind = unclosed
 		}
 	case size > 0:

@@ -119,7 +119,8 @@ func decodeRoots(content []byte, password string) (*x509.CertPool, error) {
 	case bytes.Contains(content, pemMarker):
 		roots, err = rootsFromPEM(content)
 	default:
-		if roots, err = pkcs12.DecodeTrustStore(content, password); err != nil {
+		roots, err = pkcs12.DecodeTrustStore(content, password)
+		if err != nil {
 			err = explainPKCS12(err, "only certificates added by keytool -importcert")
 		}
 	}
@@ -168,7 +169,8 @@ func parseAll(encoded []jks.Certificate) ([]*x509.Certificate, error) {
 	certificates := make([]*x509.Certificate, len(encoded))
 	for i, c := range encoded {
 		var err error
-		if certificates[i], err = x509.ParseCertificate(c.Content); err != nil {
+		certificates[i], err = x509.ParseCertificate(c.Content)
+		if err != nil {
 			return nil, errors.Wrapf(err, "certificate %d is unreadable, and must be removed or issued again", i+1)
 		}
 	}

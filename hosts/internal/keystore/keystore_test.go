@@ -45,7 +45,7 @@ func TestEveryFormat(t *testing.T) {
 		source, err := open(test.keys, test.trust, password)
 		if err != nil {
 			t.Errorf("%+v: %v", test, err)
-		} else if c := source.Current(); trustsItself(c) != test.trusted || !NamesHost(c.Identity.Leaf, "zk1.example") {
+		} else if c := source.Current(); trustsItself(c) != test.trusted || !MatchesHost(c.Identity.Leaf, "zk1.example") {
 			t.Errorf("%+v: got the certificate of %v", test, c.Identity.Leaf.Subject)
 		}
 	}
@@ -106,7 +106,7 @@ func TestNamesHost(t *testing.T) {
 		{x509.Certificate{Subject: named("zk1"), DNSNames: []string{"zk2"}}, "zk2", "zk1"},
 		{x509.Certificate{Subject: named("zk1"), IPAddresses: []net.IP{net.IPv6loopback}}, "::1", "zk1"},
 	} {
-		if !NamesHost(&test.certificate, test.yes) || NamesHost(&test.certificate, test.no) {
+		if !MatchesHost(&test.certificate, test.yes) || MatchesHost(&test.certificate, test.no) {
 			t.Errorf("%v must name %q and not %q", test.certificate.Subject, test.yes, test.no)
 		}
 	}

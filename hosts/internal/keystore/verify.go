@@ -24,9 +24,9 @@ func (c *Credentials) VerifyChain(chain []*x509.Certificate, usage x509.ExtKeyUs
 	return errors.WithStack(err)
 }
 
-// NamesHost reports whether a certificate is for a host name or IP address. As in
+// MatchesHost reports whether a certificate is for a host name or IP address. As in
 // ZooKeeper, and unlike in Go, the common name counts if there are no alternative names.
-func NamesHost(certificate *x509.Certificate, host string) bool {
+func MatchesHost(certificate *x509.Certificate, host string) bool {
 	if len(certificate.DNSNames)+len(certificate.IPAddresses) > 0 {
 		return certificate.VerifyHostname(host) == nil
 	}
@@ -34,10 +34,10 @@ func NamesHost(certificate *x509.Certificate, host string) bool {
 	return host != "" && (strings.EqualFold(name, host) || (&x509.Certificate{DNSNames: []string{name}}).VerifyHostname(host) == nil)
 }
 
-// NamesAddress reports whether a certificate is for an address or, with reverseLookup, for a name that it resolves to and from.
-func NamesAddress(ctx context.Context, certificate *x509.Certificate, address netip.Addr, reverseLookup bool) bool {
+// MatchesAddress reports whether a certificate is for an address or, with reverseLookup, for a name that it resolves to and from.
+func MatchesAddress(ctx context.Context, certificate *x509.Certificate, address netip.Addr, reverseLookup bool) bool {
 	address = address.Unmap()
-	if NamesHost(certificate, address.String()) {
+	if MatchesHost(certificate, address.String()) {
 		return true
 	}
 	if !reverseLookup {
@@ -45,7 +45,7 @@ func NamesAddress(ctx context.Context, certificate *x509.Certificate, address ne
 	}
 	names, _ := net.DefaultResolver.LookupAddr(ctx, address.String()) // a failure leaves nothing to match
 	return slices.ContainsFunc(names, func(name string) bool {
-		if !NamesHost(certificate, strings.TrimSuffix(name, ".")) {
+		if !MatchesHost(certificate, strings.TrimSuffix(name, ".")) {
 			return false
 		}
 		// Whoever holds an address may give it any name, so the name must agree.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/adler32"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/wire"
@@ -235,6 +238,11 @@ func (p patient) follow(steps []string, kept int64) {
 	paddock(p, 0, "dump", p.dataDir, "--path", "/recovered")
 }
 
+// A writtenFs finds a writer for every file.
+type writtenFs struct{ afero.Fs }
+
+func (writtenFs) FindWriter(string) (string, bool) { return "another process", true }
+
 func TestTheRecoveryPageQuotesTheOtherReasons(t *testing.T) {
 	t.Parallel()
 	var refusals []string
@@ -253,7 +261,11 @@ func TestTheRecoveryPageQuotesTheOtherReasons(t *testing.T) {
 	unpack(t, "snappy", split.DataDir)
 	_, err := server.Start(server.Options{Settings: split})
 	_, tooDeep := server.Start(server.Options{Settings: settingsFor(filepath.Join(split.DataDir, "version-2"))})
-	said := strings.Join(append(refusals, fmt.Sprint(err), fmt.Sprint(tooDeep)), "\n")
+	_, beingWritten := server.Start(server.Options{Settings: settingsFor(split.DataDir), Fs: writtenFs{afero.NewOsFs()}})
+	empty := settingsFor(t.TempDir())
+	empty.CreateDatabase = false
+	_, noData := server.Start(server.Options{Settings: empty})
+	said := strings.Join(append(refusals, fmt.Sprint(errors.Join(err, tooDeep, beingWritten, noData))), "\n")
 
 	rows := regexp.MustCompile("(?m)^\\| `(.*?)` \\|").FindAllStringSubmatch(pageSection(t, "Other reasons not to start"), -1)
 	for _, row := range rows {

@@ -65,7 +65,7 @@ func restore(out *output, flags *restoreFlags, path string) error {
 		return err
 	}
 	defer view.Close()
-	if err := store.CheckVacant(from.dir.Fs, flags.to); err != nil {
+	if err := store.CheckEmpty(from.dir.Fs, flags.to); err != nil {
 		return err
 	}
 	dataDir := filepath.Clean(flags.to)

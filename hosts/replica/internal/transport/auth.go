@@ -158,7 +158,7 @@ func (a *Certificates) checkHost(ctx context.Context, stream net.Conn, dialed bo
 	}
 	certificate := stream.(*tls.Conn).ConnectionState().PeerCertificates[0]
 	remote, err := netip.ParseAddrPort(stream.RemoteAddr().String())
-	if keystore.NamesHost(certificate, listedHost) || err == nil && keystore.NamesAddress(ctx, certificate, remote.Addr(), !a.NoReverseLookup) {
+	if keystore.MatchesHost(certificate, listedHost) || err == nil && keystore.MatchesAddress(ctx, certificate, remote.Addr(), !a.NoReverseLookup) {
 		return nil
 	}
 	return refusal(fmt.Sprintf("the certificate of %q names neither the host %q nor the address %v: "+
