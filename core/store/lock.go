@@ -30,7 +30,7 @@ func (d Dir) Lock() (unlock func(), err error) {
 	}
 	lockable, ok := d.Fs.(locker)
 	if !ok {
-		return unlock, nil
+		return unlock, d.checkNoWriter()
 	}
 	for _, folder := range d.folders() {
 		lock, err := lockable.Lock(filepath.Join(folder, lockName))
