@@ -8,10 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/paddock-zk/paddock/hosts/internal/client"
 )
 
 // Options describes a run. Start from DefaultOptions.
@@ -39,10 +39,8 @@ func DefaultOptions() Options {
 func (o Options) validate() error {
 	const day = 24 * time.Hour
 	var badServer, badWorkload error
-	for server := range strings.SplitSeq(o.Server, ",") {
-		if _, _, err := net.SplitHostPort(server); err != nil {
-			badServer = fmt.Errorf("--server %q must be a host:port, such as 127.0.0.1:2181, or several with commas", o.Server)
-		}
+	if _, chroot, err := client.ParseServers(o.Server); err != nil || chroot != "" {
+		badServer = fmt.Errorf("--server %q must be a host:port, such as 127.0.0.1:2181, or several with commas", o.Server)
 	}
 	if workloads[o.Workload] == nil {
 		badWorkload = fmt.Errorf("--workload %q must be getset, churn or multi", o.Workload)
@@ -60,11 +58,11 @@ func (o Options) validate() error {
 	)
 }
 
-func within[T int | float64 | time.Duration](flag string, value, least, most T) error {
-	if value >= least && value <= most {
+func within[T int | float64 | time.Duration](flag string, value, lowest, highest T) error {
+	if value >= lowest && value <= highest {
 		return nil
 	}
-	return fmt.Errorf("%s must be from %v to %v, not %v", flag, least, most, value)
+	return fmt.Errorf("%s must be from %v to %v, not %v", flag, lowest, highest, value)
 }
 
 // Run creates the nodes, applies the load and removes the nodes. Any reply
@@ -81,7 +79,8 @@ func Run(ctx context.Context, o Options) (Result, error) {
 
 	var result Result
 	nodes := newNodeSet(o)
-	if err = nodes.create(ctx, sessions); err == nil {
+	err = nodes.create(ctx, sessions)
+	if err == nil {
 		result, err = measure(ctx, o, sessions, func(i int) workload { return workloads[o.Workload](nodes, o, i) })
 	}
 	// The other sessions would sit idle, and could expire, while the first cleans up.
@@ -94,8 +93,11 @@ func Run(ctx context.Context, o Options) (Result, error) {
 }
 
 func measure(ctx context.Context, o Options, sessions []*session, workloadFor func(i int) workload) (Result, error) {
-	from := clock() + o.Warmup
 	meters := make([]meter, len(sessions))
+	for i := range meters {
+		meters[i].latencies = newHistogram()
+	}
+	from := clock() + o.Warmup
 	err := inParallel(ctx, len(sessions), func(ctx context.Context, i int) error {
 		meters[i].from, meters[i].until = from, from+o.Duration
 		return sessions[i].run(ctx, workloadFor(i), o.Depth, &meters[i])
@@ -110,13 +112,12 @@ func measure(ctx context.Context, o Options, sessions []*session, workloadFor fu
 
 // dialAll leaves nil in place of each session that it could not open.
 func dialAll(ctx context.Context, o Options) ([]*session, error) {
-	sessions, servers := make([]*session, o.Connections), strings.Split(o.Server, ",")
-	dialers := min(o.Connections, 32) // below ZooKeeper's listen backlog of 50
+	sessions := make([]*session, o.Connections)
+	servers, _, _ := client.ParseServers(o.Server) // validated
+	dialers := min(o.Connections, 32)              // below ZooKeeper's listen backlog of 50
 	return sessions, inParallel(ctx, dialers, func(ctx context.Context, first int) (err error) {
 		for i := first; i < len(sessions) && err == nil; i += dialers {
-			own := o
-			own.Server = servers[i%len(servers)]
-			sessions[i], err = dial(ctx, own)
+			sessions[i], err = dial(ctx, o, servers[i%len(servers)])
 		}
 		return err
 	})

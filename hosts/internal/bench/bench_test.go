@@ -90,8 +90,8 @@ func TestWrongRepliesFailTheRun(t *testing.T) {
 		"the server answered Throttled": func(r *wire.ReplyHeader, _ net.Conn) { r.Err = wire.Throttled },
 		"answered xid -7":               func(r *wire.ReplyHeader, _ net.Conn) { r.Xid = -7 },
 		"the reply has 0 bytes":         func(r *wire.ReplyHeader, _ net.Conn) { r.Zxid++ },
-		"dropped the connection":        func(_ *wire.ReplyHeader, c net.Conn) { c.Close() },
-		"more than any reply":           func(_ *wire.ReplyHeader, c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1") },
+		"lost the connection":           func(_ *wire.ReplyHeader, c net.Conn) { c.Close() },
+		"not ZooKeeper's protocol":      func(_ *wire.ReplyHeader, c net.Conn) { _, _ = io.WriteString(c, "HTTP/1.1") },
 	} {
 		for _, depth := range []int{4, 1000} {
 			server, o := startFake(t, onNth(wire.OpSetData, 30, spoil))
@@ -131,11 +131,11 @@ func TestDeadServer(t *testing.T) {
 	server.Store(started)
 	o.Connections = 1
 	_, err := Run(t.Context(), o)
-	wantError(t, err, "dropped the connection", "may be left on the server", "gave no session", "maxClientCnxns")
+	wantError(t, err, "lost the connection", "may be left on the server", "gave no session", "maxClientCnxns")
 }
 
 func TestBadOptions(t *testing.T) {
-	_, err := Run(t.Context(), Options{Server: "a:1,b", Reads: math.NaN(), ValueSize: -1, Warmup: -1})
+	_, err := Run(t.Context(), Options{Server: "a:1,b:", Reads: math.NaN(), ValueSize: -1, Warmup: -1})
 	wantError(t, err, "--server", "--workload", "--connections", "--depth", "--reads must be from 0 to 1",
 		"--value-size", "--nodes", "--duration", "--warmup", "--timeout")
 }
@@ -178,7 +178,7 @@ func (b *bounded) next() (step, bool) {
 func prepare(t testing.TB, depth int) func(requests int) {
 	_, o := startFake(t, nil)
 	o.Depth = depth
-	s, err := dial(t.Context(), o)
+	s, err := dial(t.Context(), o, o.Server)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,7 +188,7 @@ func prepare(t testing.TB, depth int) func(requests int) {
 		t.Fatal(err)
 	}
 	return func(requests int) {
-		m := &meter{until: math.MaxInt64}
+		m := &meter{until: math.MaxInt64, latencies: newHistogram()}
 		err := s.run(t.Context(), &bounded{newReadWrite(nodes, o.Reads, 0), requests}, depth, m)
 		if err != nil || m.completed != uint64(requests) {
 			t.Fatalf("%d of %d completed, error %v", m.completed, requests, err)

@@ -1,49 +1,43 @@
 package bench
 
 import (
-	"math"
-	"math/bits"
 	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 const (
-	// Each power of two has 1<<precisionBits buckets, so a bucket is within 1.6% of its values.
-	precisionBits = 6
-	// rangeBits covers 73 minutes of nanoseconds. Longer times share the last bucket.
-	rangeBits   = 42
-	bucketCount = (rangeBits - precisionBits + 1) << precisionBits
+	// A latency is known to this many digits, or to the resolution if that is coarser.
+	significantDigits = 2
+	resolution        = 128 * time.Nanosecond
+	longestBucket     = time.Hour
 )
 
-// A histogram counts durations in buckets of logarithmic width.
+// A histogram counts latencies, and keeps the longest exactly.
 type histogram struct {
-	buckets [bucketCount]uint64
-	total   uint64
+	counts  *hdrhistogram.Histogram
 	longest time.Duration
 }
 
+func newHistogram() histogram {
+	return histogram{counts: hdrhistogram.New(int64(resolution), int64(longestBucket), significantDigits)}
+}
+
 func (h *histogram) add(d time.Duration) {
-	shift := max(bits.Len64(uint64(d))-precisionBits-1, 0)
-	h.buckets[min(shift<<precisionBits+int(d>>shift), bucketCount-1)]++
-	h.total++
+	_ = h.counts.RecordValue(int64(min(d, longestBucket))) // fails only out of range
 	h.longest = max(h.longest, d)
 }
 
 func (h *histogram) merge(other *histogram) {
-	for i, count := range &other.buckets {
-		h.buckets[i] += count
-	}
-	h.total += other.total
+	h.counts.Merge(other.counts)
 	h.longest = max(h.longest, other.longest)
 }
 
-// quantile rounds up, to the top of a bucket, so it never flatters the server.
-func (h *histogram) quantile(q float64) time.Duration {
-	rank, seen := uint64(math.Ceil(q*float64(h.total))), uint64(0)
-	for i, count := range h.buckets[:bucketCount-1] {
-		if seen += count; seen >= rank {
-			shift := max(i>>precisionBits-1, 0)
-			return min(time.Duration(i-shift<<precisionBits+1)<<shift-1, h.longest)
-		}
+// percentile gives the top of a bucket, so that rounding does not favour the server.
+func (h *histogram) percentile(p float64) time.Duration {
+	d := time.Duration(h.counts.ValueAtPercentile(p))
+	if d >= longestBucket {
+		return h.longest
 	}
-	return h.longest
+	return min(d, h.longest)
 }

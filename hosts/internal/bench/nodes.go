@@ -15,8 +15,8 @@ import (
 const (
 	// parentNode stands for the parent where a child's number would.
 	parentNode = -1
-	// choreDepth keeps a server's group commit busy while nodes are created and removed.
-	choreDepth = 256
+	// setupDepth keeps a server's group commit busy while nodes are created and removed.
+	setupDepth = 256
 )
 
 // A nodeSet is a run's parent node and its numbered children.
@@ -37,7 +37,7 @@ func newNodeSet(o Options) *nodeSet {
 		value:   make([]byte, o.ValueSize),
 		openACL: wire.AppendACLs(nil, []wire.ACL{{Perms: wire.PermAll, Scheme: "world", ID: "anyone"}}),
 	}
-	_, _ = rand.NewChaCha8([32]byte{}).Read(n.value) // cannot fail; zeros would flatter a server that compresses
+	_, _ = rand.NewChaCha8([32]byte{}).Read(n.value) // cannot fail; zeros would favour a server that compresses
 	return n
 }
 
@@ -75,25 +75,25 @@ func (n *nodeSet) check(s step, code wire.Code, _ []byte) error {
 }
 
 func (n *nodeSet) create(ctx context.Context, sessions []*session) error {
-	// Once sent, the create must be seen through, to know whether there is a parent to remove.
+	// Once sent, the create must be waited for, to know whether there is a parent to remove.
 	err := sessions[0].do(context.WithoutCancel(ctx), n, step{wire.OpCreate, parentNode})
 	n.parentMayExist = err == nil || sessions[0].broken
 	if err != nil {
 		return err
 	}
-	creates := chore{n, func() (step, bool) {
+	creates := unmeasured{n, func() (step, bool) {
 		node := n.claimed.Add(1) - 1
 		return step{wire.OpCreate, int32(node)}, node < int64(n.count)
 	}}
 	err = inParallel(ctx, len(sessions), func(ctx context.Context, i int) error {
 		s := sessions[i]
-		err := s.run(ctx, creates, min(s.options.Depth, choreDepth), nil)
+		err := s.run(ctx, creates, min(s.options.Depth, setupDepth), nil)
 		if s.broken {
 			return errors.Wrapf(err, "creating nodes of %d bytes (the server's jute.maxbuffer must be above that)", len(n.value))
 		}
 		return err
 	})
-	if err != nil || sessions[0].options.Server == sessions[min(1, len(sessions)-1)].options.Server {
+	if err != nil || sessions[0].conn.Server() == sessions[min(1, len(sessions)-1)].conn.Server() {
 		return err
 	}
 	// A member of an ensemble may not yet have the nodes that were made through another.
@@ -111,15 +111,16 @@ func (n *nodeSet) remove(ctx context.Context, s *session) (err error) {
 		err = errors.Wrapf(err, "%s may be left on the server (zkCli's deleteall removes it)", n.parent)
 	}()
 	if s.broken {
-		if s, err = dial(ctx, s.options); err != nil {
+		s, err = dial(ctx, s.options, s.conn.Server())
+		if err != nil {
 			return err
 		}
 		defer s.close()
 	}
 	// Counting down ends at parentNode.
 	node := int32(min(n.claimed.Load(), int64(n.count)))
-	return s.run(ctx, chore{n, func() (step, bool) {
+	return s.run(ctx, unmeasured{n, func() (step, bool) {
 		node--
 		return step{wire.OpDelete, node}, node >= parentNode
-	}}, choreDepth, nil)
+	}}, setupDepth, nil)
 }

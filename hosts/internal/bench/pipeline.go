@@ -3,13 +3,13 @@ package bench
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/bits"
 	"time"
 
 	"github.com/pkg/errors"
 
 	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/hosts/internal/client"
 )
 
 // socketBufferBytes is how much can be written, on any common system, to a peer that is not reading.
@@ -81,11 +81,10 @@ func (p *pipeline) loopWithWriter(ctx context.Context) error {
 
 func (p *pipeline) loop(ctx context.Context, write func(from, to uint64) error) error {
 	for now := clock(); ; {
-		if err := p.extendDeadline(now); err != nil {
-			return err
-		}
 		if p.failure == nil && ctx.Err() == nil && (p.meter == nil || now < p.meter.until) {
-			if from := p.sent; p.issue(now) {
+			from := p.sent
+			p.issue(now)
+			if p.sent > from {
 				if err := write(from, p.sent); err != nil {
 					return err
 				}
@@ -94,8 +93,8 @@ func (p *pipeline) loop(ctx context.Context, write func(from, to uint64) error) 
 		if p.answered == p.sent {
 			return nil
 		}
-		if err := p.receive(); err != nil {
-			return err
+		if err := p.conn.Receive(programStart.Add(now)); err != nil {
+			return p.explain(err)
 		}
 		now = clock()
 		if err := p.matchReplies(now); err != nil {
@@ -106,12 +105,8 @@ func (p *pipeline) loop(ctx context.Context, write func(from, to uint64) error) 
 
 func (p *pipeline) slot(number uint64) *slot { return &p.slots[number&uint64(len(p.slots)-1)] }
 
-// xid stays positive, as the negative ones are reserved.
-func xid(number uint64) int32 { return int32(number%math.MaxInt32) + 1 }
-
-// issue fills the free slots, and reports whether it filled any.
-func (p *pipeline) issue(now time.Duration) bool {
-	from := p.sent
+// issue fills the free slots.
+func (p *pipeline) issue(now time.Duration) {
 	for p.sent-p.answered < p.depth {
 		next, more := p.load.next()
 		if !more {
@@ -120,7 +115,6 @@ func (p *pipeline) issue(now time.Duration) bool {
 		*p.slot(p.sent) = slot{next, now}
 		p.sent++
 	}
-	return p.sent > from
 }
 
 func (p *pipeline) write(from, to uint64) error {
@@ -130,11 +124,11 @@ func (p *pipeline) write(from, to uint64) error {
 			var mark int
 			request := p.slot(from).step
 			out, mark = wire.BeginFrame(out)
-			out = wire.AppendRequestHeader(out, xid(from), request.op)
+			out = wire.AppendRequestHeader(out, client.Xid(from), request.op)
 			out = wire.EndFrame(p.load.appendBody(out, request), mark)
 		}
 		p.out = out
-		if _, err := p.conn.Write(out); err != nil {
+		if err := p.conn.Write(out); err != nil {
 			return p.explain(err)
 		}
 	}
@@ -143,9 +137,9 @@ func (p *pipeline) write(from, to uint64) error {
 
 func (p *pipeline) matchReplies(now time.Duration) error {
 	for {
-		frame, err := p.nextFrame()
+		frame, err := p.conn.NextFrame()
 		if frame == nil {
-			return err
+			return p.explain(err)
 		}
 		d := wire.NewDecoder(frame)
 		header := d.ReplyHeader()
@@ -154,8 +148,8 @@ func (p *pipeline) matchReplies(now time.Duration) error {
 			return errors.Errorf("the server sent a reply of only %d bytes", len(frame))
 		case p.answered == p.sent:
 			return errors.Errorf("the server answered xid %d when no reply was due", header.Xid)
-		case header.Xid != xid(p.answered):
-			return errors.Errorf("the server answered xid %d when %d was due", header.Xid, xid(p.answered))
+		case header.Xid != client.Xid(p.answered):
+			return errors.Errorf("the server answered xid %d when %d was due", header.Xid, client.Xid(p.answered))
 		}
 		request := p.slot(p.answered)
 		p.answered++

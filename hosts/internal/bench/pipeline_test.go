@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/hosts/internal/client"
 )
 
 // cannedConn replies with fixed bytes, a few at a time.
@@ -18,17 +19,15 @@ type cannedConn struct {
 	chunk   int
 }
 
-func (c cannedConn) Read(p []byte) (int, error) { return c.replies.Read(p[:min(len(p), c.chunk)]) }
-func (cannedConn) Write(p []byte) (int, error)  { return len(p), nil }
-func (cannedConn) SetDeadline(time.Time) error  { return nil }
-func (cannedConn) Close() error                 { return nil }
+func (c cannedConn) Read(p []byte) (int, error)    { return c.replies.Read(p[:min(len(p), c.chunk)]) }
+func (cannedConn) Write(p []byte) (int, error)     { return len(p), nil }
+func (cannedConn) SetReadDeadline(time.Time) error { return nil }
+func (cannedConn) Close() error                    { return nil }
 
 // runOn sends three writes, across the point at which xids wrap.
 func runOn(t *testing.T, replies []byte, chunk int) error {
-	s := &session{
-		conn: cannedConn{replies: bytes.NewReader(replies), chunk: chunk}, sent: math.MaxInt32 - 2,
-		maxFrame: frameOverhead, buffer: make([]byte, frameOverhead),
-	}
+	conn := client.NewConn(cannedConn{replies: bytes.NewReader(replies), chunk: chunk}, "", client.Options{MaxFrame: frameOverhead, BufferBytes: frameOverhead})
+	s := &session{conn: conn, sent: math.MaxInt32 - 2, maxFrame: frameOverhead}
 	return s.run(t.Context(), &bounded{newReadWrite(&nodeSet{count: 1}, 0, 0), 3}, 3, nil)
 }
 

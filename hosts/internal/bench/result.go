@@ -60,7 +60,7 @@ func (m *meter) record(issuedAt, now time.Duration) {
 }
 
 func summarise(o Options, meters []meter) (Result, error) {
-	var all meter
+	all := meter{latencies: newHistogram()}
 	for i := range meters {
 		all.completed += meters[i].completed
 		all.latencies.merge(&meters[i].latencies)
@@ -68,10 +68,10 @@ func summarise(o Options, meters []meter) (Result, error) {
 	if all.completed == 0 {
 		return Result{}, errors.Errorf("no request completed in %v: raise --duration", o.Duration)
 	}
-	ms := func(q float64) float64 { return float64(all.latencies.quantile(q)) / float64(time.Millisecond) }
+	ms := func(p float64) float64 { return float64(all.latencies.percentile(p)) / float64(time.Millisecond) }
 	return Result{
 		Server: o.Server, Workload: o.Workload, Connections: o.Connections, Depth: o.Depth, Reads: o.Reads, ValueSize: o.ValueSize, Nodes: o.Nodes,
 		Seconds: o.Duration.Seconds(), Ops: all.completed, OpsPerSecond: float64(all.completed) / o.Duration.Seconds(),
-		P50Ms: ms(0.5), P99Ms: ms(0.99), P999Ms: ms(0.999), MaxMs: ms(1),
+		P50Ms: ms(50), P99Ms: ms(99), P999Ms: ms(99.9), MaxMs: ms(100),
 	}, nil
 }

@@ -15,7 +15,7 @@ type step struct {
 	node int32
 }
 
-// A workload chooses one session's requests and judges their replies.
+// A workload chooses one session's requests and checks their replies.
 // Its methods run for every request, and must not allocate.
 type workload interface {
 	// next returns the next request, or false if there are no more.
@@ -105,24 +105,25 @@ type churn struct {
 
 func (w *churn) next() (step, bool) {
 	s := step{wire.OpCreate, w.first + int32(w.steps/2%churnNames)}
-	if w.steps++; w.steps%2 == 0 {
+	w.steps++
+	if w.steps%2 == 0 {
 		s.op = wire.OpDelete
 	}
 	return s, true
 }
 
-// A chore is work that is not measured: requests from a function, as the node set encodes and checks them.
-type chore struct {
+// unmeasured is a workload for setting up and cleaning up: requests from a function, as the node set encodes and checks them.
+type unmeasured struct {
 	*nodeSet
 	source func() (step, bool)
 }
 
-func (c chore) next() (step, bool) { return c.source() }
+func (c unmeasured) next() (step, bool) { return c.source() }
 
 // do sends one request and waits for its reply.
 func (s *session) do(ctx context.Context, nodes *nodeSet, request step) error {
 	remaining := 1
-	return s.run(ctx, chore{nodes, func() (step, bool) {
+	return s.run(ctx, unmeasured{nodes, func() (step, bool) {
 		remaining--
 		return request, remaining >= 0
 	}}, 1, nil)

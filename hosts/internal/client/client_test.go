@@ -1,7 +1,9 @@
 package client
 
 import (
+	"bytes"
 	"context"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -50,11 +52,34 @@ func FuzzAFrameAnswersOnlyItsOwnRequest(f *testing.F) {
 	f.Add(int32(wire.OpGetChildren2), append(wire.ReplyHeader{Xid: 1}.Append(nil), make([]byte, 72)...))
 	f.Add(int32(wire.OpDelete), wire.ReplyHeader{Xid: 2}.Append(nil))
 	f.Fuzz(func(t *testing.T, op int32, frame []byte) {
-		s := newSession(Options{}, "", nil)
+		s := newSession(NewConn(nil, "", Options{}))
 		c := &call{session: s, xid: 1, op: wire.Op(op), reply: make(chan Reply, 1)}
 		s.pending <- c
 		if err := s.deliver(frame); len(c.reply) > 0 && (err != nil || string(frame[:4]) != "\x00\x00\x00\x01") {
 			t.Errorf("it was answered, with %v", err)
 		}
 	})
+}
+
+func TestFramesOfAnySizeArriveInAnyPieces(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var frames [][]byte
+	var stream []byte
+	for i := range 300 {
+		frames = append(frames, bytes.Repeat([]byte{byte(i)}, random.IntN(1<<random.IntN(10))))
+		stream = wire.AppendBuffer(stream, frames[i])
+	}
+	near, far := net.Pipe()
+	defer near.Close()
+	go func() {
+		for piece := range slices.Chunk(stream, 37) {
+			_, _ = far.Write(piece)
+		}
+	}()
+	c := NewConn(near, "", Options{Timeout: time.Minute, BufferBytes: 32})
+	for i, want := range frames {
+		if got, err := c.readFrame(1 << 10); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("frame %d has %d bytes, want %d; error %v", i, len(got), len(want), err)
+		}
+	}
 }

@@ -1,7 +1,8 @@
-// Package client is the ZooKeeper client behind the command line.
+// Package client is the ZooKeeper client behind the command line and the load generator.
 //
-// A Session is one connection. Nothing is ever sent twice: once the connection
-// is lost every request fails, and the caller decides whether to Resume.
+// A Conn is the connection, its handshake and its frames. The load generator drives one
+// directly. A Session adds pings, watches, a chroot and decoded replies. Nothing is ever sent
+// twice: once the connection is lost every request fails, and the caller decides whether to Resume.
 package client
 
 import (
@@ -21,9 +22,8 @@ import (
 )
 
 const (
-	defaultPort      = "2181"
-	sessionTimeoutMs = 30_000
-	maxWordAnswer    = 64 << 10
+	defaultPort   = "2181"
+	maxWordAnswer = 64 << 10
 )
 
 // Options say how to reach the servers.
@@ -35,23 +35,27 @@ type Options struct {
 	TLS    *tls.Config // nil for none
 	// Timeout is how long a server may stay silent.
 	Timeout time.Duration
+	// MaxFrame bounds a reply, and BufferBytes is the size of a read. Zero gives a default.
+	MaxFrame, BufferBytes int
 }
 
 // ParseServers reads a connect string: HOST[:PORT][,HOST[:PORT]...][/CHROOT].
 func ParseServers(text string) (servers []string, chroot string, err error) {
 	hosts, rest, _ := strings.Cut(text, "/")
 	if rest != "" {
-		if chroot = strings.TrimSuffix("/"+rest, "/"); len(chroot) < 2 || !zpath.Valid([]byte(chroot)) {
+		chroot = strings.TrimSuffix("/"+rest, "/")
+		if len(chroot) < 2 || !zpath.Valid([]byte(chroot)) {
 			return nil, "", errors.Errorf("%q is not a connect string: write HOST:PORT, or HOST:PORT/CHROOT", text)
 		}
 	}
 	for server := range strings.SplitSeq(hosts, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, ":") || strings.HasSuffix(server, "]") {
+		server = strings.TrimSpace(server)
+		if !strings.Contains(server, ":") || strings.HasSuffix(server, "]") {
 			server += ":" + defaultPort
 		}
 		host, port, _ := net.SplitHostPort(server)
 		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
-			return nil, "", errors.Errorf("%q is not a connect string: write HOST:PORT, with commas between several and brackets round an IPv6 address", text)
+			return nil, "", errors.Errorf("%q is not a connect string: write HOST:PORT, with commas between several and brackets around an IPv6 address", text)
 		}
 		servers = append(servers, server)
 	}
@@ -60,19 +64,17 @@ func ParseServers(text string) (servers []string, chroot string, err error) {
 
 // Dial opens a session on the first server that gives one.
 func Dial(ctx context.Context, o Options) (*Session, error) {
-	return dialAny(ctx, o, wire.ConnectResponse{Password: make([]byte, wire.PasswordSize)})
+	return dialAny(ctx, o, newSessionRequest())
 }
 
 // Resume carries a lost session on over a new connection. If it has expired, the result has another ID.
 func (s *Session) Resume(ctx context.Context) (*Session, error) {
-	resumed, err := dialAny(ctx, s.options, s.grant)
+	resumed, err := dialAny(ctx, s.conn.options, s.conn.session)
 	if errors.Is(err, errExpired) {
-		return Dial(ctx, s.options)
+		return Dial(ctx, s.conn.options)
 	}
 	return resumed, err
 }
-
-var errExpired = errors.New("the server refused the session")
 
 func dialAny(ctx context.Context, o Options, earlier wire.ConnectResponse) (*Session, error) {
 	var failures []string
@@ -93,52 +95,31 @@ func (o Options) connect(ctx context.Context, server string) (net.Conn, error) {
 	}
 	conn, err := (&tls.Dialer{NetDialer: dialer, Config: o.TLS}).DialContext(ctx, "tcp", server)
 	if errors.Is(err, io.EOF) {
-		return nil, errors.New("the server hung up on TLS: name its secure port, or leave out the --tls flags")
+		return nil, errors.New("the server closed the connection during the TLS handshake: name its secure port, or leave out the --tls flags")
 	}
 	return conn, errors.Wrap(err, "with TLS")
 }
 
 func dialOne(ctx context.Context, o Options, server string, earlier wire.ConnectResponse) (*Session, error) {
-	conn, err := o.connect(ctx, server)
+	conn, err := o.resume(ctx, server, earlier)
 	if err != nil {
 		return nil, err
 	}
-	s := newSession(o, server, conn)
+	s := newSession(conn)
 	defer context.AfterFunc(ctx, func() { s.fail(ctx.Err()) })()
-	if err = s.handshake(earlier); err == nil {
-		go s.receive()
-		go s.ping()
-		err = s.introduce(ctx)
-	}
-	if err != nil {
+	go s.receive()
+	go s.ping()
+	if err := s.authenticateAndSync(ctx); err != nil {
 		s.fail(err)
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Session) handshake(earlier wire.ConnectResponse) error {
-	request := wire.ConnectRequest{TimeoutMs: sessionTimeoutMs, SessionID: earlier.SessionID, Password: earlier.Password, HasReadOnly: true}
-	out, mark := wire.BeginFrame(nil)
-	_, err := s.conn.Write(wire.EndFrame(request.Append(out), mark))
-	var frame []byte
-	if err == nil {
-		frame, err = s.readFrame()
-	}
-	if err != nil {
-		return errors.Errorf("no session (%v): the server may have no quorum, expect TLS or a client certificate, or not be ZooKeeper", err)
-	}
-	d := wire.NewDecoder(frame)
-	if s.grant = d.ConnectResponse(); d.Failed() || s.grant.TimeoutMs <= 0 {
-		return errExpired
-	}
-	return nil
-}
-
-// introduce authenticates, and has a follower catch up so that one command sees what the last one wrote.
-func (s *Session) introduce(ctx context.Context) error {
-	if s.options.Digest != "" {
-		auth := wire.Auth{Scheme: "digest", Credentials: []byte(s.options.Digest)}
+// authenticateAndSync has a follower catch up so that one command sees what the last one wrote.
+func (s *Session) authenticateAndSync(ctx context.Context) error {
+	if s.conn.options.Digest != "" {
+		auth := wire.Auth{Scheme: "digest", Credentials: []byte(s.conn.options.Digest)}
 		if reply := s.send(wire.OpAuth, "", auth.Append(nil)).wait(ctx); reply.Err != nil {
 			return errors.Wrap(reply.Err, "digest authentication failed")
 		}
@@ -155,7 +136,8 @@ func (o Options) Ask(ctx context.Context, server, word string) (answer, reached 
 	defer conn.Close()                              //nolint:errcheck // the answer is read by then
 	_ = conn.SetDeadline(time.Now().Add(o.Timeout)) // fails only once closed
 	var text []byte
-	if _, err = io.WriteString(conn, word); err == nil {
+	_, err = io.WriteString(conn, word)
+	if err == nil {
 		text, err = io.ReadAll(io.LimitReader(conn, maxWordAnswer))
 	}
 	return string(text), conn.RemoteAddr().String(), o.explain(err)

@@ -50,8 +50,8 @@ func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
 		if code == wire.NoNode && c.op.IsCreate() {
 			text = "its parent does not exist"
 		}
-		if code == wire.NoNode && c.session.options.Chroot != "" {
-			text += " in the chroot " + c.session.options.Chroot
+		if code == wire.NoNode && c.session.conn.options.Chroot != "" {
+			text += " in the chroot " + c.session.conn.options.Chroot
 		}
 		return Reply{Code: code, Err: c.named(fmt.Errorf("%s (%s)", text, code))}
 	}

@@ -1,11 +1,7 @@
 package client
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
-	"io"
-	"math"
 	"net"
 	"strings"
 	"sync"
@@ -17,12 +13,8 @@ import (
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
-const (
-	// maxFrame allows for the listing of millions of children, and is below the length that any ASCII text reads as.
-	maxFrame = 1<<29 - 1
-	// usualRequestLimit is the default of jute.maxbuffer.
-	usualRequestLimit = 1<<20 - 1
-)
+// usualRequestLimit is the default of jute.maxbuffer.
+const usualRequestLimit = 1<<20 - 1
 
 // An Event is what a watch saw.
 type Event struct {
@@ -32,19 +24,15 @@ type Event struct {
 
 // A Session is safe for concurrent use, and keeps itself alive until Close. Its paths are relative to the chroot.
 type Session struct {
-	options Options
-	server  string
-	grant   wire.ConnectResponse
-	conn    net.Conn
-	input   *bufio.Reader
-	events  chan Event
-	held    []Event // the reader's: seen while a reply was due, for which the taker of events may be waiting
+	conn   *Conn
+	events chan Event
+	held   []Event // events that came while a reply was due, since their receiver may be waiting for that reply
 
 	lost  context.Context // ends with the connection, and holds the cause
 	cause context.CancelCauseFunc
 
 	sending sync.Mutex // keeps pending in the order of the wire
-	lastXid int32
+	sent    uint64
 	pending chan *call
 }
 
@@ -58,32 +46,20 @@ type call struct {
 	reply   chan Reply
 }
 
-func newSession(o Options, server string, conn net.Conn) *Session {
-	s := &Session{options: o, server: server, conn: conn, events: make(chan Event), pending: make(chan *call, 2*window)}
-	s.input = bufio.NewReaderSize(patientReader{conn, o.Timeout}, 64<<10)
+func newSession(conn *Conn) *Session {
+	s := &Session{conn: conn, events: make(chan Event), pending: make(chan *call, 2*window)}
 	s.lost, s.cause = context.WithCancelCause(context.Background())
 	return s
 }
 
-// A patientReader fails on silence, however long a reply takes to arrive whole.
-type patientReader struct {
-	conn    net.Conn
-	timeout time.Duration
-}
-
-func (r patientReader) Read(b []byte) (int, error) {
-	_ = r.conn.SetReadDeadline(time.Now().Add(r.timeout)) // fails only once closed
-	return r.conn.Read(b)
-}
-
 // ID returns the session id.
-func (s *Session) ID() int64 { return s.grant.SessionID }
+func (s *Session) ID() int64 { return s.conn.session.SessionID }
 
 // Server returns the host:port that it is connected to.
-func (s *Session) Server() string { return s.server }
+func (s *Session) Server() string { return s.conn.server }
 
 // IsAuthenticated reports whether the session has logged in as a user.
-func (s *Session) IsAuthenticated() bool { return s.options.Digest != "" }
+func (s *Session) IsAuthenticated() bool { return s.conn.options.Digest != "" }
 
 // Events gives what the session's watches see. No reply is read while an event waits to be taken.
 func (s *Session) Events() <-chan Event { return s.events }
@@ -96,14 +72,14 @@ func (s *Session) Err() error { return context.Cause(s.lost) }
 
 // ServerPath returns a path as the server knows it, with the chroot in front.
 func (s *Session) ServerPath(path string) string {
-	if path == zpath.Root && s.options.Chroot != "" {
-		return s.options.Chroot
+	if path == zpath.Root && s.conn.options.Chroot != "" {
+		return s.conn.options.Chroot
 	}
-	return s.options.Chroot + path
+	return s.conn.options.Chroot + path
 }
 
 func (s *Session) clientPath(serverPath []byte) string {
-	if path := strings.TrimPrefix(string(serverPath), s.options.Chroot); path != "" {
+	if path := strings.TrimPrefix(string(serverPath), s.conn.options.Chroot); path != "" {
 		return path
 	}
 	return zpath.Root
@@ -128,7 +104,7 @@ func (s *Session) Close() {
 
 func (s *Session) fail(err error) {
 	s.cause(err)
-	_ = s.conn.Close() // nothing that was sent matters any more
+	s.conn.Close()
 }
 
 func (s *Session) start(request wire.Request, path string) *call {
@@ -139,8 +115,8 @@ func (s *Session) start(request wire.Request, path string) *call {
 func (s *Session) send(op wire.Op, path string, body []byte) *call {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	s.lastXid = s.lastXid%math.MaxInt32 + 1
-	c := &call{session: s, xid: s.lastXid, op: op, path: path, size: wire.RequestHeaderSize + len(body), reply: make(chan Reply, 1)}
+	c := &call{session: s, xid: Xid(s.sent), op: op, path: path, size: wire.RequestHeaderSize + len(body), reply: make(chan Reply, 1)}
+	s.sent++
 	if op == wire.OpAuth {
 		c.xid = wire.XidAuth
 	}
@@ -152,11 +128,10 @@ func (s *Session) send(op wire.Op, path string, body []byte) *call {
 	return c
 }
 
-// write needs no deadline: a silent server fails the reader, which closes the connection.
-// Nor is its error needed: the reader meets the same one, after any replies that came first.
+// write ignores errors: the reader gets the same one, after any replies that came first.
 func (s *Session) write(xid int32, op wire.Op, body []byte) {
 	out, mark := wire.BeginFrame(nil)
-	_, _ = s.conn.Write(wire.EndFrame(append(wire.AppendRequestHeader(out, xid, op), body...), mark))
+	_ = s.conn.Write(wire.EndFrame(append(wire.AppendRequestHeader(out, xid, op), body...), mark))
 }
 
 func (c *call) wait(ctx context.Context) Reply {
@@ -167,7 +142,7 @@ func (c *call) wait(ctx context.Context) Reply {
 	case <-ctx.Done():
 		cause = errors.New("interrupted")
 	case <-c.session.Lost():
-		cause = errors.Wrapf(c.session.Err(), "lost the connection to %s", c.session.server)
+		cause = errors.Wrapf(c.session.Err(), "lost the connection to %s", c.session.Server())
 	}
 	if len(c.reply) > 0 {
 		return <-c.reply
@@ -176,7 +151,7 @@ func (c *call) wait(ctx context.Context) Reply {
 }
 
 func (s *Session) ping() {
-	ticker := time.NewTicker(min(s.options.Timeout, time.Duration(s.grant.TimeoutMs)*time.Millisecond) / 3)
+	ticker := time.NewTicker(min(s.conn.options.Timeout, time.Duration(s.conn.session.TimeoutMs)*time.Millisecond) / 3)
 	defer ticker.Stop()
 	for {
 		select {
@@ -188,22 +163,9 @@ func (s *Session) ping() {
 	}
 }
 
-func (s *Session) readFrame() ([]byte, error) {
-	var length uint32
-	if err := binary.Read(s.input, binary.BigEndian, &length); err != nil {
-		return nil, s.options.explain(err)
-	}
-	if length > maxFrame || (s.grant.TimeoutMs == 0 && length > maxWordAnswer) {
-		return nil, errMalformed
-	}
-	frame := make([]byte, length)
-	_, err := io.ReadFull(s.input, frame)
-	return frame, s.options.explain(err)
-}
-
 func (s *Session) receive() {
 	for s.Err() == nil {
-		frame, err := s.readFrame()
+		frame, err := s.conn.readFrame(s.conn.options.MaxFrame)
 		if err == nil {
 			err = s.deliver(frame)
 		}
