@@ -75,14 +75,15 @@ func TestAMultiGoesThroughALongListOnce(t *testing.T) {
 	who := identity("192.0.2.9")
 	who.BeginMulti()
 	if !policy.Allows(list, who, wire.PermRead) || policy.Allows(list, who, wire.PermWrite) || policy.Allows(other, who, wire.PermRead) {
-		t.Error("a verdict was taken for another permission or list")
+		t.Error("a result was taken for another permission or list")
 	}
 	list.networks = nil // so that a second look would deny
 	if !policy.Allows(list, who, wire.PermRead) {
 		t.Error("the list was gone through again")
 	}
-	if who.EndMulti(); policy.Allows(list, who, wire.PermRead) {
-		t.Error("a verdict outlasted its multi")
+	who.EndMulti()
+	if policy.Allows(list, who, wire.PermRead) {
+		t.Error("a result outlasted its multi")
 	}
 }
 
@@ -115,10 +116,12 @@ func TestTableKeepsAListOnceAndOnlyWhileUsed(t *testing.T) {
 		t.Fatal("a list is stored twice")
 	}
 	table.Release(OpenRef)
-	if table.Release(ref); table.Get(ref).Encoded() != string(a) || table.Get(OpenRef).Encoded() != Open {
+	table.Release(ref)
+	if table.Get(ref).Encoded() != string(a) || table.Get(OpenRef).Encoded() != Open {
 		t.Fatal("a list in use is gone")
 	}
-	if table.Release(ref); table.Len() != 0 || table.Acquire(b) != ref || table.Get(ref).Encoded() != string(b) {
+	table.Release(ref)
+	if table.Len() != 0 || table.Acquire(b) != ref || table.Get(ref).Encoded() != string(b) {
 		t.Fatal("an unused list keeps its place")
 	}
 }

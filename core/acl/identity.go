@@ -17,21 +17,21 @@ type Identity struct {
 	holds  map[Principal]bool
 	size   int
 	super  bool
-	// verdicts holds what long lists have granted or denied in this multi.
-	verdicts map[question]bool
-	inMulti  bool
+	// results holds what long lists have granted or denied in this multi.
+	results map[check]bool
+	inMulti bool
 }
 
-type question struct {
+type check struct {
 	list  *List
 	perms wire.Perm
 }
 
-// BeginMulti makes the checks up to EndMulti go through each long list only once, however many steps meet it.
+// BeginMulti makes the checks up to EndMulti go through each long list only once, however many steps use it.
 func (who *Identity) BeginMulti() { who.inMulti = true }
 
-// EndMulti forgets their verdicts.
-func (who *Identity) EndMulti() { who.inMulti, who.verdicts = false, nil }
+// EndMulti forgets their results.
+func (who *Identity) EndMulti() { who.inMulti, who.results = false, nil }
 
 // NewIdentity returns the identity of a connection from addr that has proved nothing yet.
 func NewIdentity(addr netip.Addr) Identity {

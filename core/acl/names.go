@@ -17,7 +17,8 @@ func validSubject(id string) bool {
 	for i := 0; i < len(id); i++ {
 		switch c := id[i]; {
 		case c == '\\':
-			if i++; i == len(id) {
+			i++
+			if i == len(id) {
 				return false
 			}
 		case c == '"':

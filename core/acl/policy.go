@@ -71,13 +71,13 @@ func (p *Policy) AllowsByName(list *List, who *Identity, perms wire.Perm) bool {
 	if !who.inMulti || len(list.entries) < longList {
 		return p.grants(list, who, perms)
 	}
-	granted, known := who.verdicts[question{list, perms}]
+	granted, known := who.results[check{list, perms}]
 	if !known {
-		if who.verdicts == nil {
-			who.verdicts = map[question]bool{}
+		if who.results == nil {
+			who.results = map[check]bool{}
 		}
 		granted = p.grants(list, who, perms)
-		who.verdicts[question{list, perms}] = granted
+		who.results[check{list, perms}] = granted
 	}
 	return granted
 }
@@ -100,7 +100,7 @@ func (p *Policy) grants(list *List, who *Identity, perms wire.Perm) bool {
 }
 
 // Resolve turns the encoded list of a request into the one to store: without
-// duplicates, and with each auth entry replaced by who's own names. It gives up
+// duplicates, and with each auth entry replaced by who's own names. It stops
 // with BadArguments once the result passes maxSize bytes.
 func (p *Policy) Resolve(requested []byte, who *Identity, maxSize int) ([]byte, wire.Code) {
 	if string(requested) == Open {

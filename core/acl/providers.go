@@ -22,7 +22,7 @@ type Providers struct {
 	// AnySASLUser, unless empty, is the id of the sasl entries that match every SASL user.
 	AnySASLUser string `json:"anySaslUser"`
 
-	// Ensemble lets a client name the ensemble that it means to reach. Any name will do if EnsembleNames is empty.
+	// Ensemble lets a client name the ensemble that it wants to reach. Any name is accepted if EnsembleNames is empty.
 	Ensemble      bool     `json:"ensemble"`
 	EnsembleNames []string `json:"ensembleNames"`
 }

@@ -11,9 +11,9 @@ import (
 type Ref uint32
 
 const (
-	// OpenRef is the Open list, which every Table holds for good.
+	// OpenRef is the Open list, which every Table always holds.
 	OpenRef Ref = iota
-	// UnknownRef stands for a list that a snapshot cites but lacks. It grants nothing.
+	// UnknownRef stands for a list that a snapshot refers to but lacks. It grants nothing.
 	UnknownRef
 	firstStoredRef
 )

@@ -39,7 +39,8 @@ func unpack(t testing.TB, name string, without ...string) *mem.Fs {
 	must(t, err)
 	fs, entries := mem.New(), tar.NewReader(unzipped)
 	for entry, err := entries.Next(); err != io.EOF; entry, err = entries.Next() {
-		if must(t, err); entry.Typeflag == tar.TypeReg {
+		must(t, err)
+		if entry.Typeflag == tar.TypeReg {
 			must(t, afero.WriteReader(fs, filepath.Join("/zk", entry.Name), entries))
 		}
 	}

@@ -38,7 +38,8 @@ func Diff(before, after *tree.Tree, path string) iter.Seq[Difference] {
 				d.After = take(&b)
 			default:
 				d = Difference{Change: "changed", Before: take(&a), After: take(&b)}
-				if d.Path, d.Fields = d.After.Path, changedFields(d.Before, d.After); len(d.Fields) == 0 {
+				d.Path, d.Fields = d.After.Path, changedFields(d.Before, d.After)
+				if len(d.Fields) == 0 {
 					continue
 				}
 			}

@@ -64,7 +64,8 @@ type heldFile struct {
 }
 
 func (h *heldFile) refresh() (err error) {
-	if h.info, err = h.File.Stat(); err == nil {
+	h.info, err = h.File.Stat()
+	if err == nil {
 		h.size, h.end = h.info.Size(), h.info.Size()
 	}
 	return err

@@ -68,7 +68,7 @@ func Types() (names []string) {
 }
 
 // History shows visit the chosen transactions, oldest first, each with only its chosen changes.
-// It reads on past damage, and tells onGap. An Entry is valid only during the call.
+// It continues past damage, and tells onGap. An Entry is valid only during the call.
 func (v *View) History(filter Filter, visit func(*Entry) error, onGap func(Gap)) error {
 	for _, name := range filter.Types {
 		if !slices.Contains(Types(), name) {
@@ -96,7 +96,7 @@ func (v *View) History(filter Filter, visit func(*Entry) error, onGap func(Gap))
 		if isTimed(t) {
 			timeMs = t.Time
 		}
-		if !filter.admits(t, timeMs) {
+		if !filter.matches(t, timeMs) {
 			return nil
 		}
 		changes, complete := t.Changes, true
@@ -113,8 +113,8 @@ func (v *View) History(filter Filter, visit func(*Entry) error, onGap func(Gap))
 	return s.scan(logs)
 }
 
-// admits is given the latest time in the log so far, since a marker may have none of its own.
-func (f *Filter) admits(t *txn.Txn, timeMs int64) bool {
+// matches is given the latest time in the log so far, since a marker may have none of its own.
+func (f *Filter) matches(t *txn.Txn, timeMs int64) bool {
 	if timeMs == 0 && !isTimed(t) && (f.From.kind == byTime || f.To.kind == byTime) {
 		return false
 	}

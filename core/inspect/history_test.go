@@ -99,7 +99,7 @@ func TestEveryDeletionIsFound(t *testing.T) {
 	}
 }
 
-func TestACloseThatCannotBeWorkedOutIsShownAsSuch(t *testing.T) {
+func TestACloseThatCannotBeRebuiltIsShownAsSuch(t *testing.T) {
 	fs := unpack(t, "standalone", "log.1", "snapshot.0", "snapshot.69", "snapshot.114", "snapshot.12f", "snapshot.1bf")
 	rewriteLogs(t, fs, unlist)
 	entries, _ := history(t, open(t, fs), inspect.Filter{Path: "/no/such/node"})
@@ -108,7 +108,7 @@ func TestACloseThatCannotBeWorkedOutIsShownAsSuch(t *testing.T) {
 	}
 }
 
-func TestHistoryReadsOnPastGaps(t *testing.T) {
+func TestHistoryContinuesPastGaps(t *testing.T) {
 	fs := unpack(t, "standalone", "log.116")
 	all, _ := history(t, open(t, fs), inspect.Filter{})
 	edit(t, fs, "log.1", flip(int(all[4].Offset)+30))

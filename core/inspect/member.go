@@ -12,7 +12,7 @@ const MarkerType = "marker"
 // isTimed is false of a new leader's marker, which each member makes for itself.
 func isTimed(t *txn.Txn) bool { return t.Time != 0 || !t.IsMarker() }
 
-// A Doubt is the end of a member's log, which its ensemble may not have committed. Every answer includes it.
+// A Doubt is the unconfirmed end of a member's log, which its ensemble may not have committed. Every answer includes it.
 type Doubt struct {
 	// After is the last zxid known to be committed. It is 0 if no record says, as in ZooKeeper's directories.
 	After int64 `json:"after"`
@@ -44,7 +44,7 @@ func (v *View) Doubt() (*Doubt, error) {
 	return doubt, nil
 }
 
-// Start returns what a server would serve, or its refusal, a *store.DamageError. Unlike StateAt it heeds a member's record.
+// Start returns what a server would serve, or its refusal, a *store.DamageError. Unlike StateAt it checks a member's record.
 func (v *View) Start() (Summary, error) {
 	s, err := v.StateAt(Moment{})
 	if err != nil {

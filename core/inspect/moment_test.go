@@ -115,7 +115,7 @@ func TestATimeMeansTheLastTransactionByThen(t *testing.T) {
 	expectRefused(t, holed, inspect.AtTime(entries[0x120].Time), "the logs have a gap there, after zxid 0x115")
 }
 
-func TestAViewIsUnmovedByAppendsAndPurges(t *testing.T) {
+func TestAViewIsUnchangedByAppendsAndPurges(t *testing.T) {
 	fs := unpack(t, "standalone")
 	entries, _ := history(t, open(t, fs), inspect.Filter{From: inspect.AtZxid(0x220)})
 	whole, err := afero.ReadFile(fs, folder+"log.1c1")

@@ -17,9 +17,9 @@ type owners struct {
 	view      *View
 	sessionOf map[string]int64
 	nodesOf   map[int64]map[string]bool
-	// opened holds the sessions whose whole life has been seen. With knowsAll, that is no matter.
-	opened   map[int64]bool
-	knowsAll bool
+	// opened holds the sessions whose whole life has been seen. With isRebuilt, that is not needed.
+	opened    map[int64]bool
+	isRebuilt bool
 	// retry is the first zxid at which to try again to rebuild the tree.
 	retry int64
 }
@@ -31,7 +31,7 @@ func newOwners(view *View) *owners {
 }
 
 func (o *owners) forget() {
-	o.sessionOf, o.nodesOf, o.opened, o.knowsAll = map[string]int64{}, map[int64]map[string]bool{}, map[int64]bool{}, false
+	o.sessionOf, o.nodesOf, o.opened, o.isRebuilt = map[string]int64{}, map[int64]map[string]bool{}, map[int64]bool{}, false
 }
 
 func (o *owners) add(session int64, path string) {
@@ -69,8 +69,8 @@ func (o *owners) deletions(t *txn.Txn, previous int64) (changes []txn.Change, co
 	if isTransaction(t.Zxid-1) || previous == 0 {
 		previous = t.Zxid - 1
 	}
-	if !o.knowsAll && !o.opened[t.Session] && previous >= o.retry {
-		o.learnAll(previous)
+	if !o.isRebuilt && !o.opened[t.Session] && previous >= o.retry {
+		o.rebuild(previous)
 	}
 	paths := slices.Collect(maps.Keys(o.nodesOf[t.Session]))
 	for _, path := range t.Ephemerals {
@@ -80,10 +80,10 @@ func (o *owners) deletions(t *txn.Txn, previous int64) (changes []txn.Change, co
 	for _, path := range slices.Compact(paths) {
 		changes = append(changes, txn.Change{Type: wire.OpDelete, Path: []byte(path)})
 	}
-	return changes, o.knowsAll || o.opened[t.Session] || !t.Unlisted
+	return changes, o.isRebuilt || o.opened[t.Session] || !t.Unlisted
 }
 
-func (o *owners) learnAll(zxid int64) {
+func (o *owners) rebuild(zxid int64) {
 	s, err := o.view.StateAt(AtZxid(zxid))
 	if refusal := (*store.MomentError)(nil); errors.As(err, &refusal) {
 		o.retry = refusal.Retry
@@ -92,7 +92,7 @@ func (o *owners) learnAll(zxid int64) {
 		return // the entry is then marked as incomplete
 	}
 	o.forget()
-	o.knowsAll = true
+	o.isRebuilt = true
 	for _, session := range s.Tree.Owners() {
 		for _, path := range s.Tree.Ephemerals(session) {
 			o.add(session, string(path))

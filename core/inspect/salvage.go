@@ -13,7 +13,7 @@ import (
 
 // A Salvage is what a repair would keep of a directory that is refused, and what it would lose.
 type Salvage struct {
-	// State is the latest that can be rebuilt. Failing all else, it is the empty one.
+	// State is the latest that can be rebuilt. If none can, it is the empty one.
 	State *state.State `json:"-"`
 	Keeps Summary      `json:"keeps"`
 	// Exact is false if the tree may be one that never existed.
@@ -36,7 +36,7 @@ type Loss struct {
 }
 
 // Salvage finds the most that can be kept. If inexact, and if that keeps more,
-// it heeds no digest and accepts a fuzzy snapshot whose logs are gone.
+// it ignores digests and accepts a fuzzy snapshot whose logs are gone.
 func (v *View) Salvage(inexact bool) (*Salvage, error) {
 	s := &Salvage{State: state.New(), Exact: true}
 	spans, _, err := v.dir.Spans(v.files, v.restore)
@@ -74,7 +74,8 @@ func (v *View) lossAfter(zxid int64) (Loss, error) {
 		if t.Zxid <= zxid {
 			return nil
 		}
-		if loss.Transactions++; loss.Transactions == 1 && len(loss.Gaps) == 0 && !txn.Follows(zxid, t.Zxid) {
+		loss.Transactions++
+		if loss.Transactions == 1 && len(loss.Gaps) == 0 && !txn.Follows(zxid, t.Zxid) {
 			s.onGap(Gap{After: zxid, Before: t.Zxid, Problem: notInAnyLog})
 		}
 		if t.Failure() == wire.OK && !t.IsMarker() && t.Type != wire.OpCreateSession && t.Type != wire.OpCloseSession {
@@ -97,8 +98,8 @@ const (
 	epochMargin  = 10
 )
 
-// ResumeZxid returns the zxid from which a restored or repaired directory should carry on, since
-// servers turn away a client that has seen a later one. It starts an epoch that is above any in the
+// ResumeZxid returns the zxid from which a restored or repaired directory should continue, since
+// servers refuse a client that has seen a later one. It starts an epoch that is above any in the
 // directory, and is at least the minutes since 2026 began. The clock puts it ahead of what the
 // directory cannot show: elections since it was copied, and other restores of it.
 func (v *View) ResumeZxid(nowMs int64) (int64, error) {
@@ -110,7 +111,8 @@ func (v *View) ResumeZxid(nowMs int64) (int64, error) {
 	if err := s.scan(v.files.LogsFrom(math.MaxInt64)); err != nil {
 		return 0, err
 	}
-	if epoch = max(epoch+epochMargin, (nowMs-epochsFromMs)/60_000); epoch >= math.MaxInt32 {
+	epoch = max(epoch+epochMargin, (nowMs-epochsFromMs)/60_000)
+	if epoch >= math.MaxInt32 {
 		return 0, fmt.Errorf("epoch %d leaves no room for more: check the clock, and the names of the files", epoch)
 	}
 	return epoch << 32, nil

@@ -121,7 +121,8 @@ func eachInterruption(t *testing.T, start *mem.Fs, prepare func(afero.Fs) (work 
 		work := prepare(fs)
 		injector.FailFrom(n, fault.ErrIO)
 		err := work(injector.Wrap(fs))
-		if finished = injector.Calls() < n; finished {
+		finished = injector.Calls() < n
+		if finished {
 			must(t, err)
 		}
 		for _, found := range []*mem.Fs{fs.Clone().Kill(), fs.Clone().Crash(uint64(n)), fs.CrashLosingAll()} {

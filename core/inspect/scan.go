@@ -31,12 +31,12 @@ func logsEndBefore(reached int64) string {
 // errStop ends a scan early, without a failure.
 var errStop = errors.New("stop")
 
-// A scanner reads logs in order, and reads on past damage.
+// A scanner reads logs in order, and continues past damage.
 type scanner struct {
 	view  *View
 	onTxn func(t *txn.Txn, log store.File, offset int64) error
 	onGap func(Gap)
-	// onTorn, if set, hears of the remains of an interrupted write that cost no transaction.
+	// onTorn, if set, is told of the remains of an interrupted write that lost no transaction.
 	onTorn func(Gap)
 
 	txn  txn.Txn
@@ -137,7 +137,8 @@ func (s *scanner) closeGaps(next int64, missing string) {
 		s.onGap(Gap{After: s.last, Before: next, Problem: missing})
 	}
 	for _, open := range s.open {
-		if open.Before = next; !open.torn || missing != "" {
+		open.Before = next
+		if !open.torn || missing != "" {
 			s.onGap(open.Gap)
 		} else if s.onTorn != nil {
 			s.onTorn(open.Gap)

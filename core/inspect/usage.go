@@ -49,7 +49,8 @@ type UsageOptions struct {
 // Measure finds which subtrees of n hold the nodes and the bytes.
 func Measure(n tree.Node, options UsageOptions) Usage {
 	u := Usage{Path: pathOf(n)}
-	if options.Depth--; options.Depth < 0 {
+	options.Depth--
+	if options.Depth < 0 {
 		for below := range n.Subtree() {
 			u.count(below)
 		}
@@ -59,7 +60,8 @@ func Measure(n tree.Node, options UsageOptions) Usage {
 	for _, child := range n.Children() {
 		measured := Measure(child, options)
 		u.add(measured.Size)
-		if u.Children = append(u.Children, measured); len(u.Children)/2 == options.Top {
+		u.Children = append(u.Children, measured)
+		if len(u.Children)/2 == options.Top {
 			u.keepLargest(options)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
-// A Verdict sums up a directory.
+// A Verdict is the overall result of Verify.
 type Verdict string
 
 // The verdicts.
@@ -59,7 +59,7 @@ type FileReport struct {
 	Sessions     int   `json:"sessions,omitempty"`
 }
 
-// A Report is the result of reading every file through.
+// A Report is the result of reading every file completely.
 type Report struct {
 	Verdict Verdict `json:"verdict"`
 	// Refusal is what a server would say, or Start what it would serve.
@@ -71,7 +71,7 @@ type Report struct {
 	Restorable []store.Span   `json:"restorable"`
 	Rewinds    []store.Rewind `json:"rewinds,omitempty"`
 	Doubt      *Doubt         `json:"doubt,omitempty"`
-	// Notes are oddities that cost no write.
+	// Notes are unusual findings that lose no write.
 	Notes []string `json:"notes,omitempty"`
 
 	refusal *store.DamageError
@@ -96,7 +96,8 @@ func (v *View) Verify() (*Report, error) {
 	if held := v.frozen.held[v.dir.MemberPath()]; held != nil {
 		r.Files = append(r.Files, FileReport{Path: v.dir.MemberPath(), Kind: "member", Size: held.size, Health: Whole})
 	}
-	if r.Doubt, err = v.Doubt(); err != nil {
+	r.Doubt, err = v.Doubt()
+	if err != nil {
 		return nil, err
 	}
 	for _, path := range v.files.Strays {
@@ -105,7 +106,7 @@ func (v *View) Verify() (*Report, error) {
 	if err := v.verifyHistory(r); err != nil {
 		return nil, err
 	}
-	// ZooKeeper writes a snapshot in place. Looking last gives it the most time to show that it is at work.
+	// ZooKeeper writes a snapshot in place. Looking last gives it the most time to show that it is still writing.
 	for i := range v.files.Snapshots {
 		if f := &r.Files[i]; f.Health == Damaged && v.frozen.held[f.Path].hasChanged() {
 			f.Health, f.Problem = Growing, "still being written"
@@ -169,13 +170,13 @@ func (v *View) verifyLogs(r *Report, tail *store.Tail) error {
 		r.Files = append(r.Files, FileReport{Path: log.Path, Kind: "log", Size: v.frozen.held[log.Path].size, Health: Whole})
 	}
 	// Only replay can tell that records beyond a hole belong to the last, unacknowledged batch.
-	isDropped := func(path string, offset int64) bool {
+	isDiscarded := func(path string, offset int64) bool {
 		return tail != nil && tail.TornEnd > 0 && path == tail.Path && offset >= tail.Keep
 	}
 	s := scanner{view: v}
 	s.onTorn = func(gap Gap) { r.mark(gap.File, Torn, atOffset("an unfinished write", gap.Offset)) }
 	s.onGap = func(gap Gap) {
-		if isDropped(gap.File, gap.Offset) {
+		if isDiscarded(gap.File, gap.Offset) {
 			s.onTorn(gap)
 			return
 		}
@@ -183,7 +184,7 @@ func (v *View) verifyLogs(r *Report, tail *store.Tail) error {
 		r.mark(gap.File, Damaged, atOffset(gap.Problem, gap.Offset))
 	}
 	s.onTxn = func(t *txn.Txn, log store.File, offset int64) error {
-		if !isDropped(log.Path, offset) {
+		if !isDiscarded(log.Path, offset) {
 			r.Files[logs[log.Path]].count(t)
 		}
 		return nil
@@ -192,11 +193,13 @@ func (v *View) verifyLogs(r *Report, tail *store.Tail) error {
 }
 
 func (f *FileReport) count(t *txn.Txn) {
-	if f.Transactions++; f.Transactions == 1 {
+	f.Transactions++
+	if f.Transactions == 1 {
 		f.FirstZxid = t.Zxid
 	}
 	f.FirstTime, f.LastTime = cmp.Or(f.FirstTime, t.Time), cmp.Or(t.Time, f.LastTime) // a marker may have none
-	if f.LastZxid = t.Zxid; t.HasDigest {
+	f.LastZxid = t.Zxid
+	if t.HasDigest {
 		f.Digests++
 	}
 }
@@ -213,7 +216,7 @@ func (v *View) verifyHistory(r *Report) error {
 	if r.refusal != nil {
 		breaks = append(breaks, r.refusal)
 	}
-	// Only replay finds some damage, such as a wrong digest. A break with no offset names the sound file next to a gap.
+	// Only replay finds some damage, such as a wrong digest. A break with no offset names the undamaged file next to a gap.
 	for _, damage := range breaks {
 		if damage.Offset >= 0 {
 			r.mark(damage.File, Damaged, atOffset(damage.Problem, damage.Offset))

@@ -1,5 +1,5 @@
 // Package inspect answers questions about a data directory, Paddock's or ZooKeeper's:
-// whether its files are sound, what the tree was at any moment, and who changed what.
+// whether its files are undamaged, what the tree was at any moment, and who changed what.
 //
 // It only reads, takes no lock, and works beside a running server. Whether a directory
 // starts, and what it then holds, is decided by the replay that the server uses. Like the
@@ -24,7 +24,7 @@ const openAttempts = 1000
 type Options struct {
 	// TrustEmptySnapshot and SkipDigests are those of the server.
 	TrustEmptySnapshot, SkipDigests bool
-	// Progress, if set, hears how far into a file each read gets.
+	// Progress, if set, is told how far into a file each read gets.
 	Progress func(path string, offset, size int64)
 }
 
@@ -44,17 +44,19 @@ func Open(dir store.Dir, options Options) (*View, error) {
 	for range openAttempts {
 		v.frozen = newFrozenFs(dir.Fs, options.Progress)
 		v.dir.Fs = v.frozen
-		steady, err := v.holdFiles(dir)
-		if steady && err == nil {
-			if err = v.fixEndOfLog(); err == nil {
+		stable, err := v.holdFiles(dir)
+		if stable && err == nil {
+			err = v.fixEndOfLog()
+			if err == nil {
 				return v, nil
 			}
 		}
-		if v.Close(); err != nil {
+		v.Close()
+		if err != nil {
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("the files in %q never stay long enough to be opened: check for a broken link, or inspect a copy", dir.SnapshotDir)
+	return nil, fmt.Errorf("the files in %q keep changing before they can be opened: check for a broken link, or inspect a copy", dir.SnapshotDir)
 }
 
 // Close releases the files. It may be called more than once.
@@ -73,9 +75,9 @@ func (v *View) Dir() store.Dir { return v.dir }
 // Files returns the logs and snapshots that the view holds.
 func (v *View) Files() store.Listing { return v.files }
 
-// holdFiles opens them in the order in which they vouch for each other: what
+// holdFiles opens them in the order in which they confirm each other: what
 // a side file or a snapshot says was written is in the logs by then.
-func (v *View) holdFiles(live store.Dir) (steady bool, err error) {
+func (v *View) holdFiles(live store.Dir) (stable bool, err error) {
 	if _, err := v.frozen.hold(live.MemberPath()); err != nil {
 		return false, err
 	}
@@ -83,7 +85,8 @@ func (v *View) holdFiles(live store.Dir) (steady bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if v.files, err = live.List(); err != nil {
+	v.files, err = live.List()
+	if err != nil {
 		return false, err
 	}
 	paths := pathsOf(v.files)
@@ -110,7 +113,7 @@ func pathsOf(files store.Listing) (paths []string) {
 }
 
 // fixEndOfLog hides what is still being written to the newest log. A reader that overtakes the
-// writer sees a gap with records after it, as damage does. But damage stays put when read again.
+// writer sees a gap with records after it, as damage does. But damage is in the same place when read again.
 func (v *View) fixEndOfLog() error {
 	if len(v.files.Logs) == 0 {
 		return nil
@@ -135,7 +138,7 @@ func (v *View) fixEndOfLog() error {
 
 const noGap = -1
 
-// An extent is where a log's records first break off, and where all but its padding ends.
+// An extent is where a log's records first stop, and where all but its padding ends.
 type extent struct{ firstGap, end int64 }
 
 func measure(log *heldFile, firstZxid int64) (extent, error) {
@@ -146,7 +149,8 @@ func measure(log *heldFile, firstZxid int64) (extent, error) {
 	for reader := txnlog.NewReader(log, log.size, firstZxid); ; {
 		_, err := reader.Next()
 		var gap *txnlog.Gap
-		switch found.end = reader.Offset(); {
+		found.end = reader.Offset()
+		switch {
 		case err == nil:
 		case errors.Is(err, io.EOF):
 			return found, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// Compression is how a snapshot is packed. Its text is the file name's suffix.
+// Compression is how a snapshot is compressed. Its text is the file name's suffix.
 type Compression string
 
 // The kinds of compression.
@@ -40,10 +40,10 @@ func (c Compression) writer(file io.Writer) (stream io.Writer, finish func() err
 	finish = func() error { return nil }
 	switch c {
 	case Gzip:
-		packer := gzip.NewWriter(file)
-		return packer, packer.Close
+		compressor := gzip.NewWriter(file)
+		return compressor, compressor.Close
 	case Snappy:
-		return &snappyWriter{file: file, packed: []byte(snappyHeader)}, finish
+		return &snappyWriter{file: file, compressed: []byte(snappyHeader)}, finish
 	}
 	return file, finish
 }
@@ -59,23 +59,23 @@ const (
 )
 
 type snappyWriter struct {
-	file          io.Writer
-	block, packed []byte
+	file              io.Writer
+	block, compressed []byte
 }
 
 func (w *snappyWriter) Write(p []byte) (int, error) {
 	for start := 0; start < len(p); start += snappyBlockSize {
 		w.block = snappy.Encode(w.block[:cap(w.block)], p[start:min(start+snappyBlockSize, len(p))])
-		w.packed = wire.AppendBuffer(w.packed, w.block)
+		w.compressed = wire.AppendBuffer(w.compressed, w.block)
 	}
-	_, err := w.file.Write(w.packed)
-	w.packed = w.packed[:0]
+	_, err := w.file.Write(w.compressed)
+	w.compressed = w.compressed[:0]
 	return len(p), err
 }
 
 type snappyReader struct {
 	file          io.Reader
-	packed        bytes.Buffer
+	compressed    bytes.Buffer
 	block, unread []byte
 }
 
@@ -107,22 +107,22 @@ func (r *snappyReader) readBlock() error {
 		return err
 	}
 	d := wire.NewDecoder(prefix[:])
-	r.packed.Reset()
-	if _, err := io.CopyN(&r.packed, r.file, int64(d.Int32())); errors.Is(err, io.EOF) {
+	r.compressed.Reset()
+	if _, err := io.CopyN(&r.compressed, r.file, int64(d.Int32())); errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	} else if err != nil {
 		return err
 	}
-	size, err := snappy.DecodedLen(r.packed.Bytes())
-	if err != nil || size > snappyMaxRatio*r.packed.Len() {
+	size, err := snappy.DecodedLen(r.compressed.Bytes())
+	if err != nil || size > snappyMaxRatio*r.compressed.Len() {
 		return snappy.ErrCorrupt
 	}
-	r.block, err = snappy.Decode(r.block[:cap(r.block)], r.packed.Bytes())
+	r.block, err = snappy.Decode(r.block[:cap(r.block)], r.compressed.Bytes())
 	r.unread = r.block
 	return err
 }
 
-// CompressionOf tells how a snapshot that has no name is packed, from its first 8 bytes.
+// CompressionOf tells how a snapshot that has no name is compressed, from its first 8 bytes.
 func CompressionOf(start []byte) Compression {
 	switch {
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):

@@ -14,11 +14,11 @@ import (
 
 const (
 	nodeFixedSize = 68 // the ACL id and the metadata
-	sealSize      = 13
+	checksumSize  = 13
 	zxidSize      = 8
 )
 
-// Summary is what a snapshot says of itself.
+// Summary is what a snapshot says about itself.
 type Summary struct {
 	Sessions, Nodes int
 	// Reach is the highest zxid that the snapshot shows to have been applied.
@@ -41,14 +41,14 @@ func Read(file io.Reader, compression Compression) (*state.State, Summary, error
 	return &state.State{Tree: loaded, Sessions: p.sessions, ZooKeeperPasswords: p.repeated}, p.summary, err
 }
 
-// Check reads a snapshot through and tests its seals, without building the tree.
+// Check reads a snapshot through and tests its checksums, without building the tree.
 func Check(file io.Reader, compression Compression) (Summary, error) {
 	p := parser{sessions: map[int64]int32{}, repeated: map[int64]bool{}}
 	err := p.parse(file, compression)
 	return p.summary, err
 }
 
-// IsUnfinished reports whether a plain snapshot of that size lacks the end of a seal. ZooKeeper
+// IsUnfinished reports whether a plain snapshot of that size lacks the end of a checksum record. ZooKeeper
 // leaves such a file when it stops while writing, and this saves loading it to find that out.
 func IsUnfinished(file io.ReaderAt, size int64) bool {
 	want := wire.AppendText(nil, endMark)
@@ -81,7 +81,7 @@ func (p *parser) parse(file io.Reader, compression Compression) error {
 	for p.parseNode() {
 		p.summary.Nodes++
 	}
-	p.parseSeal()
+	p.parseChecksum()
 	p.parseOptionalSections()
 	return p.err
 }
@@ -134,24 +134,24 @@ func (p *parser) parseNode() (more bool) {
 	return p.err == nil
 }
 
-func (p *parser) parseSeal() {
+func (p *parser) parseChecksum() {
 	want := int64(p.sum())
-	if d := p.take(sealSize); d.Int64() != want || string(d.Buffer()) != endMark {
+	if d := p.take(checksumSize); d.Int64() != want || string(d.Buffer()) != endMark {
 		p.fail(errors.New("bad checksum"))
 	}
 }
 
 // parseOptionalSections tells the sections apart by what is left, since they have no tags.
 func (p *parser) parseOptionalSections() {
-	const zxidSectionSize = zxidSize + sealSize
+	const zxidSectionSize = zxidSize + checksumSize
 	if len(p.peek(zxidSectionSize+1)) > zxidSectionSize {
 		p.parseDigest()
-		p.parseSeal()
+		p.parseChecksum()
 	}
 	if len(p.peek(1)) > 0 {
 		d := p.take(zxidSize)
 		p.summary.Zxid = d.Int64()
-		p.parseSeal()
+		p.parseChecksum()
 	}
 	if len(p.peek(1)) > 0 {
 		p.fail(errors.New("bytes follow the last section"))
@@ -164,7 +164,10 @@ func (p *parser) parseDigest() {
 	p.summary.Reach = max(p.summary.Reach, zxid)
 	if version < txn.DigestVersion {
 		p.take(p.pastBuffer(0)) // text, and computed in another way
-	} else if d = p.take(8); version == txn.DigestVersion {
+		return
+	}
+	d = p.take(8)
+	if version == txn.DigestVersion {
 		p.summary.Digest, p.summary.DigestZxid = uint64(d.Int64()), zxid
 	}
 }

@@ -109,8 +109,8 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	}
 }
 
-// seal makes a snapshot of all that comes before the first seal, so that fuzzing gets past the checksum.
-func seal(body []byte) io.Reader {
+// withChecksum makes a snapshot of all that comes before the first checksum, so that fuzzing gets past the checksum.
+func withChecksum(body []byte) io.Reader {
 	var file bytes.Buffer
 	w := (&Encoder{}).NewWriter(&file, Format{})
 	_, _ = w.Write(body), w.Finish()
@@ -126,7 +126,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(encode(f, s, Format{compression, true, true}), uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, input []byte, kind uint8) {
-		file, compression := seal(input), Plain
+		file, compression := withChecksum(input), Plain
 		if int(kind) < len(compressions) {
 			file, compression = bytes.NewReader(input), compressions[kind]
 		}

@@ -15,8 +15,8 @@ const (
 	readSize        = 256 << 10
 )
 
-// A source buffers an unpacked snapshot and keeps its running checksum. Its
-// buffer grows only as bytes arrive, never on the word of a length in the file.
+// A source buffers a decompressed snapshot and keeps its running checksum. Its
+// buffer grows only as bytes arrive, never because of a length in the file.
 // After a failure it yields no more bytes.
 type source struct {
 	stream   io.Reader
@@ -61,7 +61,8 @@ func (s *source) fill() {
 	}
 	n, err := s.stream.Read(s.buf[len(s.buf):cap(s.buf)])
 	s.buf = s.buf[:len(s.buf)+n]
-	if s.ended = err == io.EOF; err != nil && !s.ended {
+	s.ended = err == io.EOF
+	if err != nil && !s.ended {
 		s.fail(err)
 	}
 }

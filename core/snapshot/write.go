@@ -4,9 +4,9 @@
 //	sessions   int32 count, then int64 id and int32 timeout for each
 //	ACLs       int32 count, then int64 id and a vector for each
 //	nodes      parents first: path, data, int64 ACL id, metadata; the path "/" ends them
-//	seal       int64 Adler-32 of all before it, and the string "/"
-//	digest     optional: int64 zxid, int32 version, int64 tree digest, seal
-//	zxid       optional: int64 zxid, seal
+//	checksum   int64 Adler-32 of all before it, and the string "/"
+//	digest     optional: int64 zxid, int32 version, int64 tree digest, checksum
+//	zxid       optional: int64 zxid, checksum
 //
 // Paddock lists a session twice if it has given it ZooKeeper's form of password.
 // ZooKeeper reads the list into a map, so it sees the session once.
@@ -99,12 +99,12 @@ func aclID(ref acl.Ref) int64 {
 	return int64(ref)
 }
 
-// A Writer packs and seals an Encoder's chunks. It does not touch the state.
+// A Writer compresses and checksums an Encoder's chunks. It does not touch the state.
 type Writer struct {
 	stream   io.Writer
 	finish   func() error
 	checksum adler.Sum
-	sections [][]byte // what follows the nodes, each to be sealed
+	sections [][]byte // what follows the nodes, each followed by a checksum
 }
 
 // NewWriter returns the Writer for this snapshot.
@@ -133,9 +133,9 @@ func (w *Writer) Finish() error {
 	var tail []byte
 	for _, section := range w.sections {
 		w.checksum = w.checksum.Add(section)
-		seal := wire.AppendText(wire.AppendInt64(nil, int64(w.checksum)), endMark)
-		w.checksum = w.checksum.Add(seal)
-		tail = append(append(tail, section...), seal...)
+		checksum := wire.AppendText(wire.AppendInt64(nil, int64(w.checksum)), endMark)
+		w.checksum = w.checksum.Add(checksum)
+		tail = append(append(tail, section...), checksum...)
 	}
 	if _, err := w.stream.Write(tail); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package state is what the transactions add up to: the tree, and the sessions that are open.
+// Package state is what the transactions produce: the tree, and the sessions that are open.
 // Serving and replay change it through the same Apply.
 package state
 
@@ -26,22 +26,22 @@ func New() *State {
 	return &State{Tree: tree.New(), Sessions: map[int64]int32{}, ZooKeeperPasswords: map[int64]bool{}}
 }
 
-// A MisfitError says that a transaction did not find the tree that it was prepared
+// A MismatchError says that a transaction did not find the tree that it was prepared
 // for. That is expected over a fuzzy snapshot, and a fault anywhere else.
-type MisfitError struct {
+type MismatchError struct {
 	Zxid int64
 	Type wire.Op
 	Path string
 	Code wire.Code
 }
 
-func (e *MisfitError) Error() string {
+func (e *MismatchError) Error() string {
 	return fmt.Sprintf("transaction %#x, %v of %q, does not fit the tree (%v)", e.Zxid, e.Type, e.Path, e.Code)
 }
 
 // Apply makes all of a transaction's changes, even after one that does not fit.
-// It returns the Stat that each change left, valid until the next Apply, and the first misfit.
-func (s *State) Apply(t *txn.Txn) (stats []wire.Stat, misfit *MisfitError) {
+// It returns the Stat that each change left, valid until the next Apply, and the first mismatch.
+func (s *State) Apply(t *txn.Txn) (stats []wire.Stat, mismatch *MismatchError) {
 	s.LastZxid, s.stats = t.Zxid, s.stats[:0]
 	switch {
 	case t.Type == wire.OpCreateSession:
@@ -55,14 +55,14 @@ func (s *State) Apply(t *txn.Txn) (stats []wire.Stat, misfit *MisfitError) {
 		for i := range t.Changes {
 			change := &t.Changes[i]
 			stat, code := s.change(t, change)
-			if code != wire.OK && misfit == nil {
-				misfit = &MisfitError{t.Zxid, change.Type, string(change.Path), code}
+			if code != wire.OK && mismatch == nil {
+				mismatch = &MismatchError{t.Zxid, change.Type, string(change.Path), code}
 			}
 			s.stats = append(s.stats, stat)
 		}
 	}
 	s.Tree.Compact()
-	return s.stats, misfit
+	return s.stats, mismatch
 }
 
 func (s *State) change(t *txn.Txn, c *txn.Change) (wire.Stat, wire.Code) {

@@ -60,7 +60,7 @@ func TestReplayOverAFuzzySnapshotConverges(t *testing.T) {
 		}
 		s, overlapped := fuzzySnapshot(t, h)
 		for _, next := range overlapped {
-			if _, misfit := s.Apply(next); misfit != nil {
+			if _, mismatch := s.Apply(next); mismatch != nil {
 				misfits++
 			}
 		}
@@ -79,9 +79,9 @@ func create(path string) txn.Change {
 
 func TestFailedMultiChangesNothing(t *testing.T) {
 	s, steps := state.New(), []txn.Change{create("/a"), {Type: wire.OpError, Err: wire.NoNode}}
-	_, misfit := s.Apply(&txn.Txn{Header: txn.Header{Zxid: 1, Type: wire.OpMulti}, Changes: steps})
-	if diff := model.NodesOf(s.Tree).Diff(model.NodesOf(tree.New())); diff != "" || misfit != nil || s.LastZxid != 1 {
-		t.Errorf("at %#x, with the misfit %v: %s", s.LastZxid, misfit, diff)
+	_, mismatch := s.Apply(&txn.Txn{Header: txn.Header{Zxid: 1, Type: wire.OpMulti}, Changes: steps})
+	if diff := model.NodesOf(s.Tree).Diff(model.NodesOf(tree.New())); diff != "" || mismatch != nil || s.LastZxid != 1 {
+		t.Errorf("at %#x, with the mismatch %v: %s", s.LastZxid, mismatch, diff)
 	}
 }
 

@@ -9,8 +9,8 @@ type capture struct {
 	visit       func(Node)
 	cursor, end nodeID
 	done        []uint64 // a bit for each id below end: visited, or created since the beginning
-	movedBehind []nodeID // awaited records that compaction has put behind the cursor
-	lineage     []Node   // scratch
+	movedBehind []nodeID // pending records that compaction has put behind the cursor
+	ancestry    []Node   // scratch
 }
 
 // BeginCapture starts to show visit each present node, in its present state,
@@ -39,7 +39,7 @@ func (t *Tree) StepCapture(budget int) (finished bool) {
 			c.cursor = id + 1
 		}
 		budget -= recordCost
-		if c.awaits(id) {
+		if c.isPending(id) {
 			n := t.node(id)
 			budget -= n.rec.blobSize()
 			c.preserve(n)
@@ -50,20 +50,20 @@ func (t *Tree) StepCapture(budget int) (finished bool) {
 // AbandonCapture ends a capture early.
 func (t *Tree) AbandonCapture() { t.capture = nil }
 
-func (c *capture) awaits(id nodeID) bool {
+func (c *capture) isPending(id nodeID) bool {
 	return c != nil && id < c.end && c.done[id/64]&(1<<(id%64)) == 0
 }
 
 // exclude keeps the capture from visiting a record. There need not be a capture.
 func (c *capture) exclude(id nodeID) {
-	if c.awaits(id) {
+	if c.isPending(id) {
 		c.done[id/64] |= 1 << (id % 64)
 	}
 }
 
 // moved follows a record to a lower id. There need not be a capture.
 func (c *capture) moved(from, to nodeID) {
-	if !c.awaits(from) {
+	if !c.isPending(from) {
 		c.exclude(to)
 		return
 	}
@@ -74,18 +74,18 @@ func (c *capture) moved(from, to nodeID) {
 	}
 }
 
-// preserve visits n, if the capture still awaits it. There need not be a capture.
+// preserve visits n, if it is still pending. There need not be a capture.
 func (c *capture) preserve(n Node) {
-	if !c.awaits(n.id) {
+	if !c.isPending(n.id) {
 		return
 	}
-	// An awaited node is unchanged, and so are those of its ancestors that are awaited.
-	c.lineage = append(c.lineage[:0], n)
-	for n.id != rootID && c.awaits(n.rec.parent) {
+	// A pending node is unchanged, and so are its pending ancestors.
+	c.ancestry = append(c.ancestry[:0], n)
+	for n.id != rootID && c.isPending(n.rec.parent) {
 		n = n.parent()
-		c.lineage = append(c.lineage, n)
+		c.ancestry = append(c.ancestry, n)
 	}
-	for _, ancestor := range slices.Backward(c.lineage) {
+	for _, ancestor := range slices.Backward(c.ancestry) {
 		c.exclude(ancestor.id)
 		c.visit(ancestor)
 	}

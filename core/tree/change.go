@@ -12,7 +12,7 @@ import (
 // The changes in this file come from transactions, which were checked when they
 // were prepared. One can still fail to fit when it is replayed over a fuzzy
 // snapshot, which may already hold its effect or later ones. Each then reports
-// the misfit, and leaves the node as it was just after the transaction. Replay
+// that, and leaves the node as it was just after the transaction. Replay
 // of the rest of the log brings back whatever came later.
 
 // Create adds a node, and raises its parent's counter to parentCversion.
@@ -56,13 +56,13 @@ func (t *Tree) Delete(path []byte, zxid int64) wire.Code {
 	if !exists {
 		return wire.NoNode
 	}
-	code, guard := wire.OK, n.ACL()
+	code, list := wire.OK, n.ACL()
 	if n.rec.meta.NumChildren > 0 {
 		code = wire.NotEmpty
 	}
 	t.removeSubtree(n)
 
-	t.observer(wire.NodeDeleted, path, guard)
+	t.observer(wire.NodeDeleted, path, list)
 	t.childrenChanged(parent, path)
 	return code
 }
@@ -113,15 +113,15 @@ func (t *Tree) childrenChanged(parent Node, childPath []byte) {
 
 func (t *Tree) removeSubtree(top Node) {
 	if top.rec.meta.NumChildren == 0 {
-		t.removeAndRefund(top)
+		t.removeWithQuota(top)
 		return
 	}
 	for _, n := range slices.Backward(slices.Collect(top.Subtree())) {
-		t.removeAndRefund(n)
+		t.removeWithQuota(n)
 	}
 }
 
-func (t *Tree) removeAndRefund(n Node) {
+func (t *Tree) removeWithQuota(n Node) {
 	if t.quotas.paths.Len() == 0 {
 		t.remove(n)
 		return

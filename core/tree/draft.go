@@ -108,7 +108,7 @@ func (d *Draft) Get(path []byte) *Entry {
 	hash := d.tree.hash(path)
 	e := d.find(path, hash)
 	if e == nil {
-		e = d.admit(path, hash)
+		e = d.addEntry(path, hash)
 	}
 	if e.lastZxid != d.at.Zxid {
 		e.lastZxid = d.at.Zxid
@@ -133,7 +133,7 @@ func (d *Draft) find(path []byte, hash uint64) *Entry {
 	return nil
 }
 
-func (d *Draft) admit(path []byte, hash uint64) *Entry {
+func (d *Draft) addEntry(path []byte, hash uint64) *Entry {
 	var e *Entry
 	if last := len(d.free) - 1; last >= 0 {
 		e, d.free = d.free[last], d.free[:last]

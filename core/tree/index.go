@@ -14,7 +14,7 @@ type shard struct {
 	used  int
 }
 
-// minShrunkSlots spares a small index, such as a draft's, from resizing as it fills and empties.
+// minShrunkSlots keeps a small index, such as a draft's, from resizing as it fills and empties.
 const minShrunkSlots = 256
 
 type indexSlot struct{ hash, id uint32 }

@@ -11,7 +11,7 @@ import (
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
-// OpenACLID is the id by which a snapshot cites the open list, without listing it.
+// OpenACLID is the id by which a snapshot refers to the open list, without listing it.
 const OpenACLID = -1
 
 const indexBatch = 128
@@ -32,11 +32,11 @@ func NewLoader() *Loader {
 	return &Loader{tree: newEmpty(), lists: map[int64]acl.Ref{}}
 }
 
-// AddACL defines the list that nodes cite by id.
+// AddACL defines the list that nodes refer to by id.
 func (l *Loader) AddACL(id int64, encoded []byte) { l.lists[id] = l.tree.acls.Acquire(encoded) }
 
 // AddNode adds a node, after its parent. The root's path is empty. A fuzzy
-// snapshot may cite a list that it lacks: the node then gets acl.UnknownRef,
+// snapshot may refer to a list that it lacks: the node then gets acl.UnknownRef,
 // until the transaction that set the list is replayed.
 func (l *Loader) AddNode(path, data []byte, aclID int64, meta Meta) error {
 	t := l.tree

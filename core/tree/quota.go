@@ -26,12 +26,12 @@ type quotas struct {
 	lengths zpath.Lengths
 }
 
-// quotaFigures is the text of a limits or usage node.
-type quotaFigures struct{ count, bytes, hardCount, hardBytes int64 }
+// quotaValues is the text of a limits or usage node.
+type quotaValues struct{ count, bytes, hardCount, hardBytes int64 }
 
-// parseQuotaFigures reads text such as "count=-1,bytes=9=;countHardLimit=5". What it cannot read is unlimited.
-func parseQuotaFigures(text []byte) quotaFigures {
-	f := quotaFigures{unlimited, unlimited, unlimited, unlimited}
+// parseQuotaValues reads text such as "count=-1,bytes=9=;countHardLimit=5". What it cannot read is unlimited.
+func parseQuotaValues(text []byte) quotaValues {
+	f := quotaValues{unlimited, unlimited, unlimited, unlimited}
 	for pair := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == ',' || r == ';' }) {
 		key, value, _ := strings.Cut(pair, "=")
 		number, err := strconv.ParseInt(strings.TrimSuffix(value, "="), 10, 64)
@@ -82,7 +82,7 @@ func (t *Tree) CheckQuota(path []byte, addedNodes, addedBytes int) (breach Quota
 			breach, breached = found, true
 		}
 	}
-	limits, usage := parseQuotaFigures(limitsNode.Data()), parseQuotaFigures(usageNode.Data())
+	limits, usage := parseQuotaValues(limitsNode.Data()), parseQuotaValues(usageNode.Data())
 	check("count", addedNodes, usage.count, limits.count, limits.hardCount)
 	check("bytes", addedBytes, usage.bytes, limits.bytes, limits.hardBytes)
 	return breach, breached
@@ -116,7 +116,7 @@ func (t *Tree) chargeQuota(path []byte, addedNodes, addedBytes int) {
 		return
 	}
 	if n, ok := t.quotaNode(top, usageName); ok {
-		usage := parseQuotaFigures(n.Data())
+		usage := parseQuotaValues(n.Data())
 		t.storeUsage(n, usage.count+int64(addedNodes), usage.bytes+int64(addedBytes))
 	}
 }
@@ -158,7 +158,7 @@ func (t *Tree) quotaNodeDeleted(path []byte) {
 	}
 }
 
-// loadQuotas finds the quotas of a loaded tree and counts their usage afresh.
+// loadQuotas finds the quotas of a loaded tree and counts their usage again.
 func (t *Tree) loadQuotas() {
 	quotaRoot, ok := t.Lookup([]byte(zpath.Quota))
 	if !ok {

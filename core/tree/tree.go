@@ -24,8 +24,8 @@ const (
 
 type page = [pageRecords]record
 
-// An Observer hears of each change that a watch could see, with the list that guards it.
-type Observer func(event wire.EventType, path []byte, guard *acl.List)
+// An Observer is told of each change that a watch could see, with the ACL that applies to it.
+type Observer func(event wire.EventType, path []byte, list *acl.List)
 
 // A Tree is a hierarchy of nodes. Many may read it at once, while none changes it.
 type Tree struct {
@@ -77,7 +77,7 @@ func readOnlyACL() []byte {
 	return wire.AppendACLs(nil, []wire.ACL{{Perms: wire.PermRead, Scheme: "world", ID: "anyone"}})
 }
 
-// Observe sets who hears of changes.
+// Observe sets who is told of changes.
 func (t *Tree) Observe(observer Observer) { t.observer = observer }
 
 // Root returns the root node.

@@ -22,8 +22,8 @@ func forSeeds(t *testing.T, test func(t *testing.T, h *model.History, s *state.S
 
 func apply(t *testing.T, s *state.State, next *txn.Txn) {
 	t.Helper()
-	if _, misfit := s.Apply(next); misfit != nil {
-		t.Fatal(misfit)
+	if _, mismatch := s.Apply(next); mismatch != nil {
+		t.Fatal(mismatch)
 	}
 	if s.Tree.Digest() != next.Digest {
 		t.Fatalf("transaction %#x gives the digest %d, want %d", next.Zxid, s.Tree.Digest(), next.Digest)
@@ -85,7 +85,8 @@ func checkIndexes(t *testing.T, got *tree.Tree, want model.Nodes) {
 		for name := range n.Children() {
 			listed = append(listed, path+"/"+string(name))
 		}
-		if slices.Sort(listed); !slices.Equal(listed, children[path]) {
+		slices.Sort(listed)
+		if !slices.Equal(listed, children[path]) {
 			t.Fatalf("%q lists %q, want %q", path, listed, children[path])
 		}
 	}
@@ -140,7 +141,8 @@ func TestDraftIsTheTreePlusWhatIsPending(t *testing.T) {
 				checkDraft(t, d, s.Tree, before)
 			}
 			draft(d, next)
-			if pending = append(pending, next); h.Random.IntN(4) == 0 {
+			pending = append(pending, next)
+			if h.Random.IntN(4) == 0 {
 				commit(h.Random.IntN(len(pending) + 1))
 			}
 			checkDraft(t, d, s.Tree, h.Nodes)

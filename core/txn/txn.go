@@ -116,7 +116,7 @@ func decodeHeader(d *wire.Decoder) Header {
 // AppendMark adds the mark to a payload that has none.
 func AppendMark(payload []byte) []byte { return append(payload, batchMark...) }
 
-// Unmarked returns the payload that t was decoded from, without any mark. A mark is true of one server's log only.
+// Unmarked returns the payload that t was decoded from, without any mark. A mark applies to one server's log only.
 func (t *Txn) Unmarked(payload []byte) []byte {
 	if t.StartsBatch {
 		return payload[:len(payload)-len(batchMark)]
@@ -160,13 +160,15 @@ func (t *Txn) Decode(payload []byte) error {
 	case wire.OpMulti:
 		for range d.Count(8) {
 			stepType, step := wire.Op(d.Int32()), wire.NewDecoder(d.Buffer())
-			if t.decodeChange(&step, stepType); step.Failed() || stepType == wire.OpCreateSession {
+			t.decodeChange(&step, stepType)
+			if step.Failed() || stepType == wire.OpCreateSession {
 				d.Fail()
 				break
 			}
 		}
 	case wire.OpCloseSession:
-		if t.Unlisted = isTrailer(d.Rest()); !t.Unlisted {
+		t.Unlisted = isTrailer(d.Rest())
+		if !t.Unlisted {
 			t.Ephemerals = d.Buffers(t.Ephemerals)
 		}
 	default:

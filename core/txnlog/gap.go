@@ -28,15 +28,15 @@ func (r *Reader) skipHeader() *Gap {
 func (r *Reader) skipGap(problem string) *Gap {
 	gap := &Gap{Start: r.offset, Problem: problem}
 	gap.End, gap.Resumes = r.search(gap.Start+1, r.lastZxid+1)
-	gap.Torn = r.searchBudget >= 0 && (r.hasHole(gap.Start, gap.End) || !gap.Resumes && r.isCutShort(gap.Start, gap.End))
+	gap.Torn = r.searchBudget >= 0 && (r.hasHole(gap.Start, gap.End) || !gap.Resumes && r.isTruncated(gap.Start, gap.End))
 	gap.OneRecord = r.isRecordOf(r.lastZxid+1, gap.Start, gap.End)
 	r.offset = gap.End
 	return gap
 }
 
-// search looks from offset for a valid record whose zxid is least or more.
-// Finding none, it returns the end of the file's last byte that is not zero.
-func (r *Reader) search(offset, least int64) (end int64, found bool) {
+// search looks from offset for a valid record whose zxid is minZxid or more.
+// If there is none, it returns the end of the file's last byte that is not zero.
+func (r *Reader) search(offset, minZxid int64) (end int64, found bool) {
 	const probeSize = prefixSize + txn.HeaderSize
 	end = min(offset, r.window.size)
 	for r.searchBudget >= 0 {
@@ -46,7 +46,7 @@ func (r *Reader) search(offset, least int64) (end int64, found bool) {
 			return end, false
 		}
 		for start := max(end, nonZero-prefixSize+1); start <= nonZero-leadingZeros; start++ {
-			if probe := r.window.at(start, probeSize); len(probe) == probeSize && txn.PeekZxid(probe[prefixSize:]) >= least {
+			if probe := r.window.at(start, probeSize); len(probe) == probeSize && txn.PeekZxid(probe[prefixSize:]) >= minZxid {
 				if payload, _ := r.recordAt(start); payload != nil {
 					return start, true
 				}
@@ -57,7 +57,7 @@ func (r *Reader) search(offset, least int64) (end int64, found bool) {
 	return r.window.size, false
 }
 
-// hasHole reports whether some sector of the stretch was never written. Logs are laid over zeros.
+// hasHole reports whether some sector of the range was never written. Logs are written over zeros.
 func (r *Reader) hasHole(start, end int64) bool {
 	for offset := start; offset < end; {
 		part := r.window.at(offset, sectorSize-offset%sectorSize)
@@ -69,30 +69,30 @@ func (r *Reader) hasHole(start, end int64) bool {
 	return false
 }
 
-// isCutShort reports whether the stretch could be the start of a record, or is too short to have held one.
-func (r *Reader) isCutShort(start, end int64) bool {
+// isTruncated reports whether the range could be the start of a record, or is too short to have held one.
+func (r *Reader) isTruncated(start, end int64) bool {
 	length := end - start - recordOverhead
 	if length < txn.HeaderSize {
 		return true
 	}
 	head := r.window.at(start, prefixSize+txn.HeaderSize)
-	// If only the length is wrong, the checksum still fits.
-	return isZero(head[:leadingZeros]) && storedLength(head) > length && !r.checksumFits(txn.PeekZxid(head[prefixSize:]), start, end)
+	// If only the length is wrong, the checksum still matches.
+	return isZero(head[:leadingZeros]) && storedLength(head) > length && !r.checksumMatches(txn.PeekZxid(head[prefixSize:]), start, end)
 }
 
-// isRecordOf reports whether the stretch is exactly the record of that zxid. One of two signs
-// survives damage to any one field: the length with the zxid, or the checksum once the zxid is put right.
+// isRecordOf reports whether the range is exactly the record of that zxid. One of two signs
+// survives damage to any one field: the length with the zxid, or the checksum once the zxid is corrected.
 func (r *Reader) isRecordOf(zxid, start, end int64) bool {
 	length := end - start - recordOverhead
 	if length < txn.HeaderSize {
 		return false
 	}
 	head := r.window.at(start, prefixSize+txn.HeaderSize)
-	return (storedLength(head) == length && txn.PeekZxid(head[prefixSize:]) == zxid) || r.checksumFits(zxid, start, end)
+	return (storedLength(head) == length && txn.PeekZxid(head[prefixSize:]) == zxid) || r.checksumMatches(zxid, start, end)
 }
 
-// checksumFits takes the stretch for one record with that zxid, and tests its checksum.
-func (r *Reader) checksumFits(zxid, start, end int64) bool {
+// checksumMatches treats the range as one record with that zxid, and tests its checksum.
+func (r *Reader) checksumMatches(zxid, start, end int64) bool {
 	head := r.window.at(start, prefixSize+zxidOffset)
 	stored := storedChecksum(head)
 	sum := adler.Empty.Add(head[prefixSize:]).Add(binary.BigEndian.AppendUint64(nil, uint64(zxid)))

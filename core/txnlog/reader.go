@@ -7,7 +7,7 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
-// A Record is a payload whose checksum holds.
+// A Record is a payload whose checksum is right.
 type Record struct {
 	Offset  int64
 	Payload []byte // valid until the next call to Next
@@ -16,8 +16,8 @@ type Record struct {
 // Zxid returns the zxid of the record's transaction.
 func (r Record) Zxid() int64 { return txn.PeekZxid(r.Payload) }
 
-// A Gap is a stretch of a file that is neither a record nor the zeros after the last one.
-type Gap struct { //nolint:errname // a place in a file, which the caller judges
+// A Gap is a range of a file that is neither a record nor the zeros after the last one.
+type Gap struct { //nolint:errname // a place in a file, which the caller interprets
 	Start, End int64
 	Problem    string
 	// Resumes is true if a valid record starts at End.
@@ -25,18 +25,18 @@ type Gap struct { //nolint:errname // a place in a file, which the caller judges
 	// Torn is true if an interrupted write could have left these bytes.
 	// False proves damage. True does not rule it out.
 	Torn bool
-	// OneRecord is true if the stretch is known to be the record of the next zxid, and no more.
+	// OneRecord is true if the range is known to be the record of the next zxid, and no more.
 	OneRecord bool
 }
 
 func (g *Gap) Error() string { return fmt.Sprintf("%s at offset %d", g.Problem, g.Start) }
 
-// A Reader reads the records of one file, and reads on past gaps.
+// A Reader reads the records of one file, and continues past gaps.
 type Reader struct {
 	window   window
 	offset   int64
 	lastZxid int64
-	// searchBudget is how many more bytes may be checksummed in vain. It keeps
+	// searchBudget is how many more bytes may be checksummed without finding a record. It keeps
 	// data that imitates records from making the search take quadratic time.
 	searchBudget int64
 }
@@ -97,7 +97,8 @@ func (r *Reader) recordAt(offset int64) (payload []byte, problem string) {
 	case r.window.byteAt(offset+prefixSize+length) != endOfRecord:
 		return nil, "a record without its end marker"
 	}
-	if payload = r.window.at(offset+prefixSize, length); checksum(payload) != sum {
+	payload = r.window.at(offset+prefixSize, length)
+	if checksum(payload) != sum {
 		r.searchBudget -= length
 		return nil, "a bad checksum"
 	}

@@ -167,7 +167,8 @@ func TestSpaceIsReservedInStepsAndZeroedOnce(t *testing.T) {
 	if zeroed := file.writtenBytes - size; zeroed < size-4*len(record) || zeroed > size+zeroStride {
 		t.Errorf("wrote %d zeros ahead of %d bytes", zeroed, size)
 	}
-	if must(t, w.Close()); len(contents(t, fs)) != size {
+	must(t, w.Close())
+	if len(contents(t, fs)) != size {
 		t.Error("Close left the padding")
 	}
 }
@@ -222,7 +223,8 @@ func TestGaps(t *testing.T) {
 		"the length, mid-log":     {append(with(8, 1), third...), Gap{End: end, Resumes: true, OneRecord: true}},
 	} {
 		_, gaps := readBytes(t, logOf(first, test.rest))
-		if test.want.Start = start; len(gaps) > 0 {
+		test.want.Start = start
+		if len(gaps) > 0 {
 			gaps[0].Problem = ""
 		}
 		if diff := cmp.Diff([]Gap{test.want}, gaps); diff != "" {
@@ -277,7 +279,8 @@ func TestLengthIsCheckedBeforeItAllocates(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	readBytes(t, log)
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 1<<20 {
+	runtime.ReadMemStats(&after)
+	if after.TotalAlloc-before.TotalAlloc > 1<<20 {
 		t.Errorf("allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 }

@@ -47,7 +47,7 @@ func (w *window) holds(offset, n int64) bool {
 	return offset >= w.start && offset+n <= w.start+int64(len(w.buf))
 }
 
-// read takes a file that has shrunk for one that ends in zeros: a running server trims its padding.
+// read treats a file that has shrunk as one that ends in zeros: a running server trims its padding.
 func (w *window) read(b []byte, offset int64) {
 	n, err := w.file.ReadAt(b, offset)
 	if n < len(b) && err != io.EOF && w.err == nil {

@@ -83,7 +83,7 @@ func (w *Writer) Sync() error {
 	return nil
 }
 
-// Reopen closes the file, and carries on in the one that open returns, which must have the same contents.
+// Reopen closes the file, and continues in the one that open returns, which must have the same contents.
 func (w *Writer) Reopen(open func() (afero.File, error)) error {
 	if err := w.fail(w.file.Close(), "close"); err != nil {
 		return err

@@ -1,6 +1,6 @@
-// Package watch keeps the watches that connections set, and finds who hears of a change.
+// Package watch keeps the watches that connections set, and finds whom to notify of a change.
 //
-// Data and child watches share one table, as modes of a connection's interest in
+// Data and child watches share one table, as modes of a connection's registration on
 // a path. So a path is stored once, and overlapping watches yield one event.
 package watch
 
@@ -28,59 +28,59 @@ const (
 	oneShot = Data | Children
 )
 
-// About how much memory a place takes besides its path, and an interest, with their entries in maps.
+// About how much memory a watchedPath takes besides its path, and a registration, with their entries in maps.
 const (
-	placeBytes    = 96
-	interestBytes = 48
+	watchedPathBytes  = 96
+	registrationBytes = 48
 )
 
 // A Watcher is one connection's watches. Owner is the caller's, to tell whom to notify.
 type Watcher[T any] struct {
 	Owner     T
-	places    shrink.Map[*place[T], int] // the watcher's position in each place's interests
+	paths     shrink.Map[*watchedPath[T], int] // the watcher's position in each path's registrations
 	pathBytes int
 	lastEvent uint64
 }
 
 // Len returns the number of paths watched.
-func (w *Watcher[T]) Len() int { return w.places.Len() }
+func (w *Watcher[T]) Len() int { return w.paths.Len() }
 
 // PathBytes returns the total length of the paths watched.
 func (w *Watcher[T]) PathBytes() int { return w.pathBytes }
 
 // Bytes returns about how much memory the watches would take if no other watcher shared their paths.
 func (w *Watcher[T]) Bytes() int64 {
-	return int64(w.Len())*(placeBytes+interestBytes) + int64(w.pathBytes)
+	return int64(w.Len())*(watchedPathBytes+registrationBytes) + int64(w.pathBytes)
 }
 
 // All yields each watched path with its modes, in no fixed order.
 func (w *Watcher[T]) All() iter.Seq2[string, Mode] {
 	return func(yield func(string, Mode) bool) {
-		for p, i := range w.places.All() {
-			if !yield(p.path, p.interests[i].modes) {
+		for p, i := range w.paths.All() {
+			if !yield(p.path, p.registrations[i].modes) {
 				return
 			}
 		}
 	}
 }
 
-// A place is a path that someone watches.
-type place[T any] struct {
-	path      string
-	interests []interest[T]
+// A watchedPath is a path that someone watches.
+type watchedPath[T any] struct {
+	path          string
+	registrations []registration[T]
 }
 
-// minShrunkInterests is the room that a path may keep after its watchers have left.
-const minShrunkInterests = 16
+// minShrunkRegistrations is the room that a path may keep after its watchers have left.
+const minShrunkRegistrations = 16
 
-type interest[T any] struct {
+type registration[T any] struct {
 	watcher *Watcher[T]
 	modes   Mode
 }
 
 // A Manager holds the watches of all connections.
 type Manager[T any] struct {
-	places    shrink.Map[string, *place[T]]
+	paths     shrink.Map[string, *watchedPath[T]]
 	recursive zpath.Lengths
 	count     int
 	bytes     int64
@@ -93,7 +93,7 @@ func NewManager[T any]() *Manager[T] {
 }
 
 // Count returns the number of watches as ZooKeeper counts them: a connection's
-// interest in a path is one for data events and one for child events.
+// registration on a path is one for data events and one for child events.
 func (m *Manager[T]) Count() int { return m.count }
 
 // Bytes returns about how much memory all watches take.
@@ -115,80 +115,80 @@ func (modes Mode) weight() int {
 
 // Add sets a watch, beside any that w has on the path.
 func (m *Manager[T]) Add(w *Watcher[T], path []byte, mode Mode) {
-	p, _ := shrink.GetBytes(&m.places, path)
+	p, _ := shrink.GetBytes(&m.paths, path)
 	if p == nil {
-		p = &place[T]{path: string(path)}
-		m.bytes += placeBytes + int64(len(path))
-		m.places.Set(p.path, p)
+		p = &watchedPath[T]{path: string(path)}
+		m.bytes += watchedPathBytes + int64(len(path))
+		m.paths.Set(p.path, p)
 	}
-	i, ok := w.places.Get(p)
+	i, ok := w.paths.Get(p)
 	if !ok {
-		i, p.interests = len(p.interests), append(p.interests, interest[T]{watcher: w})
-		w.places.Set(p, i)
+		i, p.registrations = len(p.registrations), append(p.registrations, registration[T]{watcher: w})
+		w.paths.Set(p, i)
 		w.pathBytes += len(path)
-		m.bytes += interestBytes
+		m.bytes += registrationBytes
 	}
-	m.setModes(p, i, p.interests[i].modes|mode)
+	m.setModes(p, i, p.registrations[i].modes|mode)
 }
 
 // Has reports whether w watches the path in any of the modes.
 func (m *Manager[T]) Has(w *Watcher[T], path []byte, modes Mode) bool {
-	p, _ := shrink.GetBytes(&m.places, path)
-	i, ok := w.places.Get(p)
-	return ok && p.interests[i].modes&modes != 0
+	p, _ := shrink.GetBytes(&m.paths, path)
+	i, ok := w.paths.Get(p)
+	return ok && p.registrations[i].modes&modes != 0
 }
 
 // Remove ends w's watches of those modes on the path.
 func (m *Manager[T]) Remove(w *Watcher[T], path []byte, modes Mode) {
-	p, _ := shrink.GetBytes(&m.places, path)
-	if i, ok := w.places.Get(p); ok {
-		m.setModes(p, i, p.interests[i].modes&^modes)
+	p, _ := shrink.GetBytes(&m.paths, path)
+	if i, ok := w.paths.Get(p); ok {
+		m.setModes(p, i, p.registrations[i].modes&^modes)
 	}
 }
 
 // RemoveAll ends all of w's watches.
 func (m *Manager[T]) RemoveAll(w *Watcher[T]) {
-	places := w.places
-	w.places = shrink.Map[*place[T], int]{}
-	for p, i := range places.All() {
+	paths := w.paths
+	w.paths = shrink.Map[*watchedPath[T], int]{}
+	for p, i := range paths.All() {
 		m.setModes(p, i, 0)
 	}
 }
 
-// Trigger calls notify once for each watcher that hears of the event, in no
-// fixed order, and uses up their one-shot watches. notify must leave m alone.
+// Trigger calls notify once for each watcher that the event matches, in no
+// fixed order, and removes their one-shot watches. notify must not change m.
 func (m *Manager[T]) Trigger(event wire.EventType, path []byte, notify func(T)) {
-	if m.places.Len() == 0 {
+	if m.paths.Len() == 0 {
 		return
 	}
 	m.events++
-	listening := Persistent | Data | Recursive
+	matching := Persistent | Data | Recursive
 	switch event {
 	case wire.NodeChildrenChanged:
-		listening = Persistent | Children
+		matching = Persistent | Children
 	case wire.NodeDeleted:
-		listening = Any
+		matching = Any
 	}
-	m.fire(path, listening, notify)
-	if listening&Recursive != 0 {
+	m.fire(path, matching, notify)
+	if matching&Recursive != 0 {
 		for ancestor := range m.recursive.Lineage(path) {
 			m.fire(ancestor, Recursive, notify)
 		}
 	}
 }
 
-func (m *Manager[T]) fire(path []byte, listening Mode, notify func(T)) {
-	p, _ := shrink.GetBytes(&m.places, path)
+func (m *Manager[T]) fire(path []byte, matching Mode, notify func(T)) {
+	p, _ := shrink.GetBytes(&m.paths, path)
 	if p == nil {
 		return
 	}
-	// Backwards, because a spent interest is replaced by the last one.
-	for i := len(p.interests) - 1; i >= 0; i-- {
-		w, modes := p.interests[i].watcher, p.interests[i].modes
-		if modes&listening == 0 {
+	// Backwards, because a removed registration is replaced by the last one.
+	for i := len(p.registrations) - 1; i >= 0; i-- {
+		w, modes := p.registrations[i].watcher, p.registrations[i].modes
+		if modes&matching == 0 {
 			continue
 		}
-		m.setModes(p, i, modes&^(listening&oneShot))
+		m.setModes(p, i, modes&^(matching&oneShot))
 		if w.lastEvent != m.events {
 			w.lastEvent = m.events
 			notify(w.Owner)
@@ -196,10 +196,10 @@ func (m *Manager[T]) fire(path []byte, listening Mode, notify func(T)) {
 	}
 }
 
-// setModes keeps the counts in step, and drops an interest or a place that is left empty.
-func (m *Manager[T]) setModes(p *place[T], i int, modes Mode) {
-	w, old := p.interests[i].watcher, p.interests[i].modes
-	p.interests[i].modes = modes
+// setModes updates the counts, and drops a registration or a path that is left empty.
+func (m *Manager[T]) setModes(p *watchedPath[T], i int, modes Mode) {
+	w, old := p.registrations[i].watcher, p.registrations[i].modes
+	p.registrations[i].modes = modes
 	m.count += modes.weight() - old.weight()
 	if modes&^old&Recursive != 0 {
 		m.recursive.Add(len(p.path))
@@ -209,20 +209,20 @@ func (m *Manager[T]) setModes(p *place[T], i int, modes Mode) {
 	if modes != 0 {
 		return
 	}
-	w.places.Delete(p)
+	w.paths.Delete(p)
 	w.pathBytes -= len(p.path)
-	m.bytes -= interestBytes
-	last := len(p.interests) - 1
+	m.bytes -= registrationBytes
+	last := len(p.registrations) - 1
 	if i != last {
-		p.interests[i] = p.interests[last]
-		p.interests[i].watcher.places.Set(p, i)
+		p.registrations[i] = p.registrations[last]
+		p.registrations[i].watcher.paths.Set(p, i)
 	}
-	p.interests[last] = interest[T]{}
-	p.interests = p.interests[:last]
+	p.registrations[last] = registration[T]{}
+	p.registrations = p.registrations[:last]
 	if last == 0 {
-		m.bytes -= placeBytes + int64(len(p.path))
-		m.places.Delete(p.path)
-	} else if cap(p.interests) > minShrunkInterests && last < cap(p.interests)/4 {
-		p.interests = slices.Clone(p.interests)
+		m.bytes -= watchedPathBytes + int64(len(p.path))
+		m.paths.Delete(p.path)
+	} else if cap(p.registrations) > minShrunkRegistrations && last < cap(p.registrations)/4 {
+		p.registrations = slices.Clone(p.registrations)
 	}
 }

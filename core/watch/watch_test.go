@@ -16,7 +16,8 @@ import (
 type plainWatcher map[string]Mode
 
 func (w plainWatcher) remove(path string, modes Mode) {
-	if w[path] &^= modes; w[path] == 0 {
+	w[path] &^= modes
+	if w[path] == 0 {
 		delete(w, path)
 	}
 }
@@ -61,7 +62,8 @@ func TestManagerMatchesTheModel(t *testing.T) {
 					want = append(want, owner)
 				}
 			}
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				t.Fatalf("step %d: %v heard %v of %s, want %v", step, got, event, path, want)
 			}
 		}
@@ -75,7 +77,7 @@ func TestManagerMatchesTheModel(t *testing.T) {
 	for i := range watchers {
 		m.RemoveAll(&watchers[i])
 	}
-	if m.Count() != 0 || m.places.Len() != 0 || len(m.recursive) != 0 {
+	if m.Count() != 0 || m.paths.Len() != 0 || len(m.recursive) != 0 {
 		t.Errorf("with no watcher left, the manager holds %+v", m)
 	}
 }

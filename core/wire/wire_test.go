@@ -48,7 +48,8 @@ func roundTrip[T any](t *rapid.T, want T, encoded []byte, decode func(*Decoder) 
 	}
 	for cut := range encoded {
 		d = NewDecoder(encoded[:cut])
-		if decode(&d); !d.Failed() {
+		decode(&d)
+		if !d.Failed() {
 			t.Fatalf("%d of %d bytes were enough for a %T", cut, len(encoded), want)
 		}
 	}
@@ -116,7 +117,8 @@ func TestMalformedInputFails(t *testing.T) {
 		"write in a multiRead": {AppendMulti(nil, []Request{{Op: OpDelete}}), func(d *Decoder) { d.Multi(OpMultiRead, nil) }},
 	} {
 		d := NewDecoder(test.input)
-		if test.read(&d); !d.Failed() {
+		test.read(&d)
+		if !d.Failed() {
 			t.Errorf("%s: accepted", name)
 		}
 	}

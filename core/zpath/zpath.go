@@ -81,7 +81,8 @@ func (l Lengths) Add(length int) { l[length]++ }
 
 // Remove undoes an Add.
 func (l Lengths) Remove(length int) {
-	if l[length]--; l[length] == 0 {
+	l[length]--
+	if l[length] == 0 {
 		delete(l, length)
 	}
 }

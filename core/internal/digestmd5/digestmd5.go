@@ -25,7 +25,7 @@ var (
 	errMismatch  = errors.New("the response is for another nonce, realm, service or quality of protection")
 	errPassword  = errors.New("the user is unknown, or the password is wrong")
 	errMechanism = errors.New("the client chose another mechanism, such as Kerberos: only DIGEST-MD5 is offered")
-	errOver      = errors.New("this connection has had its one attempt")
+	errOver      = errors.New("this connection has already tried to authenticate once")
 )
 
 // An Exchange is one connection's attempt to authenticate. The zero value awaits the first token.
@@ -47,7 +47,8 @@ func (s *Server) Step(x *Exchange, token []byte) (answer []byte, user string, er
 	if x.over {
 		return nil, "", errOver
 	}
-	if x.over = x.nonce != "" || len(token) > 0; x.nonce != "" {
+	x.over = x.nonce != "" || len(token) > 0
+	if x.nonce != "" {
 		return s.verify(x.nonce, token)
 	} else if x.over {
 		return nil, "", errMechanism

@@ -8,7 +8,8 @@ const blanks = " \t\r\n"
 func parseDirectives(text string) (fields map[string]string, ok bool) {
 	fields = map[string]string{}
 	for {
-		if text = strings.TrimLeft(text, blanks+","); text == "" {
+		text = strings.TrimLeft(text, blanks+",")
+		if text == "" {
 			return fields, true
 		}
 		name, rest, found := strings.Cut(text, "=")
@@ -16,7 +17,8 @@ func parseDirectives(text string) (fields map[string]string, ok bool) {
 		if _, repeated := fields[name]; !found || repeated || name == "" || strings.ContainsAny(name, blanks+`,"`) {
 			return nil, false
 		}
-		if fields[name], text, ok = cutValue(strings.TrimLeft(rest, blanks)); !ok {
+		fields[name], text, ok = cutValue(strings.TrimLeft(rest, blanks))
+		if !ok {
 			return nil, false
 		}
 	}

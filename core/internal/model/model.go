@@ -1,5 +1,5 @@
 // Package model is for tests: ZooKeeper's data model as a plain map, and random histories of it.
-// It shares no logic with the tree that it judges.
+// It shares no logic with the tree that it checks.
 package model
 
 import (

@@ -64,12 +64,14 @@ func (s *fakeServer) serve(conn net.Conn) {
 			return
 		}
 		var mark int
-		if out, mark = wire.BeginFrame(out); first {
+		out, mark = wire.BeginFrame(out)
+		if first {
 			out = s.greet(out)
 		} else {
 			out = s.answer(out, frame, conn)
 		}
-		if out = wire.EndFrame(out, mark); in.Buffered() == 0 || len(out) > 64<<10 {
+		out = wire.EndFrame(out, mark)
+		if in.Buffered() == 0 || len(out) > 64<<10 {
 			if _, err := conn.Write(out); err != nil {
 				return
 			}
@@ -92,7 +94,8 @@ func (s *fakeServer) answer(out, frame []byte, conn net.Conn) []byte {
 	d.Request(wire.Op(d.Int32()), &request)
 	if s.fault != nil {
 		spoilt := reply
-		if s.fault(request.Op, &spoilt, conn); spoilt != reply {
+		s.fault(request.Op, &spoilt, conn)
+		if spoilt != reply {
 			return spoilt.Append(out)
 		}
 	}

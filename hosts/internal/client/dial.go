@@ -67,7 +67,7 @@ func Dial(ctx context.Context, o Options) (*Session, error) {
 	return dialAny(ctx, o, newSessionRequest())
 }
 
-// Resume carries a lost session on over a new connection. If it has expired, the result has another ID.
+// Resume continues a lost session on a new connection. If it has expired, the result has another ID.
 func (s *Session) Resume(ctx context.Context) (*Session, error) {
 	resumed, err := dialAny(ctx, s.conn.options, s.conn.session)
 	if errors.Is(err, errExpired) {

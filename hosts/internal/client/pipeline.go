@@ -12,10 +12,10 @@ const window = 256
 
 // A Pipeline sends requests without waiting for each reply. Handlers run in order, on the caller's goroutine.
 type Pipeline struct {
-	ctx     context.Context
-	session *Session
-	flight  []step
-	err     error
+	ctx      context.Context
+	session  *Session
+	inFlight []step
+	err      error
 }
 
 type step struct {
@@ -29,20 +29,20 @@ func (s *Session) Pipeline(ctx context.Context) *Pipeline { return &Pipeline{ctx
 // Send does nothing once a handler has failed. Those of requests already sent still run, so that counts are right.
 func (p *Pipeline) Send(request wire.Request, path string, handle func(Reply) error) {
 	if p.makeRoom() {
-		p.flight = append(p.flight, step{p.session.start(request, path), handle})
+		p.inFlight = append(p.inFlight, step{p.session.start(request, path), handle})
 	}
 }
 
 // SendMulti is Send for a multi, whose items have the server's paths. Errors name path. The reply tells only success or failure.
 func (p *Pipeline) SendMulti(items []wire.Request, path string, handle func(Reply) error) {
 	if p.makeRoom() {
-		p.flight = append(p.flight, step{p.session.send(wire.OpMulti, path, wire.AppendMulti(nil, items)), handle})
+		p.inFlight = append(p.inFlight, step{p.session.send(wire.OpMulti, path, wire.AppendMulti(nil, items)), handle})
 	}
 }
 
 // makeRoom reports whether another request may be sent.
 func (p *Pipeline) makeRoom() bool {
-	if len(p.flight) == window {
+	if len(p.inFlight) == window {
 		p.handleOldest()
 	}
 	return p.err == nil
@@ -53,15 +53,15 @@ func (p *Pipeline) Err() error { return p.err }
 
 // Wait handles every reply that is due, and returns the first error of any handler.
 func (p *Pipeline) Wait() error {
-	for len(p.flight) > 0 {
+	for len(p.inFlight) > 0 {
 		p.handleOldest()
 	}
 	return p.err
 }
 
 func (p *Pipeline) handleOldest() {
-	oldest := p.flight[0]
-	p.flight = p.flight[1:]
+	oldest := p.inFlight[0]
+	p.inFlight = p.inFlight[1:]
 	if err := oldest.handle(oldest.call.wait(p.ctx)); p.err == nil {
 		p.err = err
 	}
@@ -71,7 +71,7 @@ func (p *Pipeline) handleOldest() {
 func Join(parent, name string) string { return strings.TrimSuffix(parent, "/") + "/" + name }
 
 // Walk lists top and the nodes below it, level by level, down to depth, or without limit if that is negative.
-// It passes over a node that is deleted meanwhile. One that may not be listed is visited with the Code NoAuth.
+// It skips a node that is deleted meanwhile. One that may not be listed is visited with the Code NoAuth.
 func (s *Session) Walk(ctx context.Context, top string, depth int, visit func(path string, listing Reply)) error {
 	pipeline := s.Pipeline(ctx)
 	for level := []string{top}; len(level) > 0; depth-- {

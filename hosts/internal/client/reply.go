@@ -25,7 +25,7 @@ type Reply struct {
 	Stat     wire.Stat
 }
 
-var refusals = map[wire.Code]string{
+var codeTexts = map[wire.Code]string{
 	wire.NoNode:                  "no such node",
 	wire.NodeExists:              "the node already exists",
 	wire.NotEmpty:                "the node has children",
@@ -46,7 +46,7 @@ func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
 		code = multiFailure(d)
 	}
 	if code != wire.OK {
-		text := cmp.Or(refusals[code], "the server refused")
+		text := cmp.Or(codeTexts[code], "the server refused")
 		if code == wire.NoNode && c.op.IsCreate() {
 			text = "its parent does not exist"
 		}
@@ -84,7 +84,7 @@ func multiFailure(d *wire.Decoder) wire.Code {
 	return wire.OK
 }
 
-// unanswered says what may have become of a request that got no reply.
+// unanswered says what may have happened to a request that got no reply.
 func (c *call) unanswered(cause error) error {
 	if c.op.IsCreate() || c.op == wire.OpSetData || c.op == wire.OpSetACL || c.op == wire.OpDelete || c.op == wire.OpMulti {
 		cause = fmt.Errorf("%w; the change may or may not have been made", cause)

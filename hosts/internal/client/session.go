@@ -24,9 +24,9 @@ type Event struct {
 
 // A Session is safe for concurrent use, and keeps itself alive until Close. Its paths are relative to the chroot.
 type Session struct {
-	conn   *Conn
-	events chan Event
-	held   []Event // events that came while a reply was due, since their receiver may be waiting for that reply
+	conn          *Conn
+	events        chan Event
+	delayedEvents []Event // events that came while a reply was due, since their receiver may be waiting for that reply
 
 	lost  context.Context // ends with the connection, and holds the cause
 	cause context.CancelCauseFunc
@@ -172,9 +172,9 @@ func (s *Session) receive() {
 		if err != nil {
 			s.fail(err)
 		}
-		for ; len(s.held) > 0 && len(s.pending) == 0; s.held = s.held[1:] {
+		for ; len(s.delayedEvents) > 0 && len(s.pending) == 0; s.delayedEvents = s.delayedEvents[1:] {
 			select {
-			case s.events <- s.held[0]:
+			case s.events <- s.delayedEvents[0]:
 			case <-s.Lost():
 			}
 		}
@@ -192,7 +192,7 @@ func (s *Session) deliver(frame []byte) error {
 		if d.Failed() {
 			return errMalformed
 		}
-		s.held = append(s.held, Event{event.Type, s.clientPath(event.Path)})
+		s.delayedEvents = append(s.delayedEvents, Event{event.Type, s.clientPath(event.Path)})
 		return nil
 	}
 	if len(s.pending) == 0 {

@@ -62,12 +62,14 @@ func (f *diffFlags) states(out *output, dirs []string) (before, after *state.Sta
 	otherView := view
 	if len(dirs) == 2 {
 		other := commonFlags{logDir: f.otherLogDir, properties: f.properties}
-		if _, otherView, err = other.open(out, dirs[1]); err != nil {
+		_, otherView, err = other.open(out, dirs[1])
+		if err != nil {
 			return nil, nil, err
 		}
 		defer otherView.Close()
 	}
-	if before, err = stateAt(out, view, &f.from); err == nil {
+	before, err = stateAt(out, view, &f.from)
+	if err == nil {
 		after, err = stateAt(out, otherView, &f.to)
 	}
 	return before, after, err
@@ -84,7 +86,8 @@ func diff(out *output, flags *diffFlags, dirs []string) error {
 	}
 	counts := map[string]int{}
 	for d := range inspect.Diff(before.Tree, after.Tree, string(flags.path)) {
-		if counts[d.Change]++; !flags.json {
+		counts[d.Change]++
+		if !flags.json {
 			out.line("%s", differenceText(&d))
 		} else if err := out.json(&d); err != nil {
 			return err

@@ -37,7 +37,8 @@ SIZE counts paths and data. Each line includes all that is below it.
 }
 
 func du(out *output, flags *duFlags, dir string) error {
-	if flags.usage.ByNodes = flags.by == "nodes"; flags.by != "size" && flags.by != "nodes" {
+	flags.usage.ByNodes = flags.by == "nodes"
+	if flags.by != "size" && flags.by != "nodes" {
 		return fmt.Errorf("--by is %q: make it size or nodes", flags.by)
 	} else if flags.usage.Depth < 0 || flags.usage.Top < 0 {
 		return errors.New("--depth and --top cannot be negative")

@@ -78,7 +78,8 @@ func (f *pathFlag) Set(text string) error {
 	if len(text) > 1 {
 		text = strings.TrimSuffix(text, "/")
 	}
-	if *f = pathFlag(text); !zpath.Valid([]byte(text)) {
+	*f = pathFlag(text)
+	if !zpath.Valid([]byte(text)) {
 		return errors.New("write a znode's full path, such as /app/config")
 	}
 	return nil

@@ -54,7 +54,8 @@ func TestProgressIsOnlyForATerminalAndLeavesNoTrace(t *testing.T) {
 	var stderr strings.Builder
 	out := newOutput(&strings.Builder{}, &stderr)
 	out.progress.due = noon.AddDate(-50, 0, 0)
-	if out.progress.reading("/zk/log.1", 1024, 4096); stderr.Len() > 0 {
+	out.progress.reading("/zk/log.1", 1024, 4096)
+	if stderr.Len() > 0 {
 		t.Fatalf("progress in a file: %q", &stderr)
 	}
 	out.progress.on = true

@@ -64,7 +64,8 @@ func listLog(out *output, flags *logFlags, path string) error {
 	var outcome error
 	found := false
 	err = view.History(flags.filter, func(e *inspect.Entry) error {
-		if found = true; flags.json {
+		found = true
+		if flags.json {
 			return out.json(e)
 		}
 		printEntry(out, "", e)
@@ -90,7 +91,7 @@ func printEntry(out *output, indent string, e *inspect.Entry) {
 	}
 	when := show.Time(e.Time)
 	if e.Type == inspect.MarkerType {
-		when = stampText(e.Time)
+		when = timeText(e.Time)
 	}
 	start := fmt.Sprintf("%s%#x  %-24s  %s  ", indent, e.Zxid, when, who)
 	switch {
@@ -138,7 +139,7 @@ func changeText(c *inspect.Change) string {
 	}
 	switch {
 	case strings.HasPrefix(c.Type, "create"):
-		text += traitsText(c.Lifetime, 0, c.ACL)
+		text += attributesText(c.Lifetime, 0, c.ACL)
 	case c.Type == "setACL":
 		text += "  acl=" + show.ACL(c.ACL)
 	case c.Version != nil:

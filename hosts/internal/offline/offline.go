@@ -29,7 +29,7 @@ func Commands() []*cobra.Command {
 	}
 }
 
-// An exitError ends a command with a code. Its text is empty if the output has said it all.
+// An exitError ends a command with a code. Its text is empty if the output has already explained it.
 type exitError struct {
 	code int
 	text string

@@ -188,7 +188,8 @@ func TestTheRecoveryPageLeadsFromEachRefusalToARunningServer(t *testing.T) {
 			unquoted := slices.Clone(refusals)
 			for _, quote := range quotes {
 				pattern := regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(quote[1]), "…", ".*"))
-				if unquoted = slices.DeleteFunc(unquoted, pattern.MatchString); !slices.ContainsFunc(refusals, pattern.MatchString) {
+				unquoted = slices.DeleteFunc(unquoted, pattern.MatchString)
+				if !slices.ContainsFunc(refusals, pattern.MatchString) {
 					t.Errorf("the page quotes %q, and the server said:\n%s", quote[1], strings.Join(refusals, "\n"))
 				}
 			}
@@ -218,7 +219,8 @@ func (p patient) follow(steps []string, kept int64) {
 		if args[0] == "repair" && report.Doubt != nil { // as the page says for a member's directory
 			args = append(args, "--last-copy")
 		}
-		if args[1] = p.dataDir; i == len(steps)-1 {
+		args[1] = p.dataDir
+		if i == len(steps)-1 {
 			plan = paddock(p, 0, args...)
 		} else if code := execute(io.Discard, io.Discard, args...); code == exitFailed || fingerprint(p, p.dataDir) != before {
 			p.Fatalf("%s failed, or changed the directory", step)

@@ -21,7 +21,7 @@ type repairFlags struct {
 	apply, inexact, lastCopy bool
 }
 
-// A repairReport is the plan, and what came of it.
+// A repairReport is the plan, and its result.
 type repairReport struct {
 	// Outcome is "unneeded", "planned", "interrupted" or "repaired".
 	Outcome string `json:"outcome"`
@@ -43,11 +43,11 @@ last moment that can be rebuilt exactly. With --apply, do it.
 
 A repair writes one new snapshot, and moves every log and snapshot into
 version-2/paddock.originals.<zxid>. It deletes nothing. If it is interrupted,
-run it again. Zxids carry on from a later epoch, so clients that have seen the
+run it again. Zxids continue from a later epoch, so clients that have seen the
 lost writes can connect.
 
-That epoch would outrank an ensemble's healthy members, and spread the loss to
-them. So a member's directory is repaired only with --last-copy.
+With that epoch a member would be elected over the healthy members, and copy
+the loss to them. So a member's directory is repaired only with --last-copy.
 ` + dirHelp + ` Stop the server first.
 
 Exits with 0 once a server would start, and until then with 2.`,
@@ -87,7 +87,8 @@ func repair(out *output, flags *repairFlags, path string) error {
 			return err
 		}
 		defer unlock()
-		if files, err = from.dir.List(); err != nil {
+		files, err = from.dir.List()
+		if err != nil {
 			return err
 		}
 	}
@@ -116,7 +117,7 @@ func (r *repairer) finish(rewind store.Rewind) error {
 		r.text.line("\nNothing has been changed. To finish it:\n  %s --apply", r.commandLine())
 		return nil
 	}
-	return r.conclude(rewind.Resumed, r.from.dir.FinishRepair(rewind.Resumed))
+	return r.reportResult(rewind.Resumed, r.from.dir.FinishRepair(rewind.Resumed))
 }
 
 func (r *repairer) begin() error {
@@ -136,13 +137,15 @@ func (r *repairer) begin() error {
 		return err
 	}
 	r.report.Outcome, r.report.Refusal = "planned", err.Error()
-	if r.report.Salvage, err = view.Salvage(r.inexact); err != nil {
+	r.report.Salvage, err = view.Salvage(r.inexact)
+	if err != nil {
 		return err
 	}
 	if err := r.printPlan(view, damage); err != nil {
 		return err
 	}
-	if r.report.Member = view.IsMember(); r.report.Member && !r.lastCopy {
+	r.report.Member = view.IsMember()
+	if r.report.Member && !r.lastCopy {
 		return r.refuseMember()
 	}
 	if !r.apply {
@@ -154,16 +157,16 @@ func (r *repairer) begin() error {
 		return err
 	}
 	view.Close() // Windows does not move a file that is open
-	// The plan is the only record of what is lost, so it must be out first.
+	// The plan is the only record of what is lost, so it must be printed first.
 	if err := r.out.close(); err != nil {
 		return err
 	}
 	r.out.progress.say("writing the snapshot")
-	return r.conclude(resumption.Zxid, r.from.dir.Repair(resumption))
+	return r.reportResult(resumption.Zxid, r.from.dir.Repair(resumption))
 }
 
 func (r *repairer) refuseMember() error {
-	advice := "This is an ensemble member's directory. A repair would outrank the other members, and spread its loss to them.\n" +
+	advice := "This is an ensemble member's directory. After a repair it would be elected leader, and copy its loss to the other members.\n" +
 		"To lose nothing: " + store.RefillRemedy + ".\n" +
 		"If every member is damaged, or the server is now standalone, repair the one directory that keeps most:\n  " +
 		r.commandLine() + " --last-copy --apply"
@@ -174,12 +177,12 @@ func (r *repairer) refuseMember() error {
 	return nil
 }
 
-func (r *repairer) conclude(zxid int64, err error) error {
+func (r *repairer) reportResult(zxid int64, err error) error {
 	if err != nil {
-		return fmt.Errorf("%w; no original is lost: mend the cause, and run the repair again", err)
+		return fmt.Errorf("%w; no original is lost: fix the cause, and run the repair again", err)
 	}
 	r.report.Outcome, r.report.Resumes, r.report.Originals = "repaired", zxid, r.from.dir.Originals(zxid)
-	r.text.line("\nRepaired. Start the server; its zxids carry on from %#x.", zxid)
+	r.text.line("\nRepaired. Start the server; its zxids continue from %#x.", zxid)
 	if r.report.Member {
 		r.text.line("For an ensemble, first stop the other members and move their version-2 folders away. Then start them all.")
 	}
@@ -224,16 +227,16 @@ func (r *repairer) printPlan(view *inspect.View, damage *store.DamageError) erro
 	return nil
 }
 
-var errEnough = errors.New("enough")
+var errListFull = errors.New("enough")
 
 func (r *repairer) printLoss(view *inspect.View) error {
 	kept, loss, out := r.report.Keeps.Zxid, &r.report.Loses, r.text
 	if loss.Transactions == 0 && len(loss.Gaps) == 0 {
-		out.line("It loses no transaction that the files hold or tell of.")
+		out.line("It loses no transaction that the files hold or refer to.")
 		return nil
 	}
 	if loss.Through == kept {
-		out.line("It loses whatever came after that.")
+		out.line("It loses anything that came after that.")
 	} else {
 		out.line("It loses all that came after that, up to zxid %#x at least.", loss.Through)
 	}
@@ -247,19 +250,21 @@ func (r *repairer) printLoss(view *inspect.View) error {
 		return nil
 	}
 	out.line("\nLost, but readable: %s (%s), from %s to %s:",
-		show.Count(loss.Transactions, "transaction"), show.Count(loss.Writes, "write"), stampText(loss.FirstTime), stampText(loss.LastTime))
+		show.Count(loss.Transactions, "transaction"), show.Count(loss.Writes, "write"), timeText(loss.FirstTime), timeText(loss.LastTime))
 	shown := 0
 	err := view.History(inspect.Filter{From: inspect.AtZxid(kept + 1)}, func(e *inspect.Entry) error {
-		if shown++; shown > lostShown {
-			return errEnough
+		shown++
+		if shown > lostShown {
+			return errListFull
 		}
 		printEntry(out, "  ", e)
 		return nil
 	}, func(inspect.Gap) {})
-	if !errors.Is(err, errEnough) {
+	if !errors.Is(err, errListFull) {
 		return err
 	}
-	if out.line("  and %d more", loss.Transactions-lostShown); !r.apply {
+	out.line("  and %d more", loss.Transactions-lostShown)
+	if !r.apply {
 		out.line("To list them all: paddock log %s --from %#x", r.from.argument, kept+1)
 	}
 	return nil

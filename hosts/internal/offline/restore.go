@@ -12,7 +12,7 @@ import (
 	"github.com/paddock-zk/paddock/core/store"
 )
 
-// resumeFlags are those of the two commands that write a snapshot for a server to carry on from.
+// resumeFlags are those of the two commands that write a snapshot for a server to continue from.
 type resumeFlags struct {
 	commonFlags
 	endSessions bool
@@ -42,8 +42,8 @@ func newRestoreCommand() *cobra.Command {
 		Long: `Write a new data directory that holds the tree and the sessions as they were
 at a past moment. With no --at it holds them as they are now: a hot backup.
 
-Paddock and ZooKeeper both start with NEWDIR as their dataDir. Its zxids carry
-on from a later epoch, so clients that have seen later writes can connect.
+Paddock and ZooKeeper both start with NEWDIR as their dataDir. Its zxids
+continue from a later epoch, so clients that have seen later writes can connect.
 ` + readOnlyHelp + momentHelp + refusalHelp,
 		Example: `  paddock restore /var/lib/zookeeper --to /backups/monday
   paddock restore /var/lib/zookeeper --at 0x1c3 --to /var/lib/zookeeper-restored`,
@@ -91,10 +91,11 @@ func restore(out *output, flags *restoreFlags, path string) error {
 		Keeps   inspect.Summary `json:"keeps"`
 		Resumes int64           `json:"resumes"`
 	}{dataDir, inspect.Summarise(s), resumption.Zxid}
-	if result.Keeps.Zxid = kept; flags.json {
+	result.Keeps.Zxid = kept
+	if flags.json {
 		return out.json(result)
 	}
 	out.line("Wrote %s: the tree at %s.", printable(dataDir), summaryText(result.Keeps))
-	out.line("Its zxids carry on from %#x. To serve it: paddock serve --data-dir %s", result.Resumes, shellWord(dataDir))
+	out.line("Its zxids continue from %#x. To serve it: paddock serve --data-dir %s", result.Resumes, shellWord(dataDir))
 	return nil
 }

@@ -86,7 +86,8 @@ func TestLogSaysWhoDeletedANode(t *testing.T) {
 		_, err := alice.CreateContainer("/box", nil, zk.FlagContainer, open)
 		must(t, err)
 		create(t, alice, "/box/x", "", 0)
-		if _, err = alice.Multi(&zk.DeleteRequest{Path: "/multi", Version: -1}, &zk.DeleteRequest{Path: "/absent"}); err == nil {
+		_, err = alice.Multi(&zk.DeleteRequest{Path: "/multi", Version: -1}, &zk.DeleteRequest{Path: "/absent"})
+		if err == nil {
 			t.Fatal("the multi should fail")
 		}
 		_, err = bob.Multi(&zk.DeleteRequest{Path: "/multi", Version: -1}, &zk.DeleteRequest{Path: "/box/x", Version: -1})

@@ -50,7 +50,7 @@ func (f *commonFlags) locate(out *output, path string) (source, error) {
 	if err != nil {
 		return source{}, errors.Wrap(err, "name a dataDir, its version-2 folder, or a zoo.cfg")
 	}
-	options := config.Options{Listen: "127.0.0.1:0", Properties: f.properties} // any address will do
+	options := config.Options{Listen: "127.0.0.1:0", Properties: f.properties} // the address is not used
 	if info.IsDir() {
 		options.DataDir = path
 	} else if isDataFile(info.Name()) {
@@ -115,7 +115,7 @@ func (s *source) open(out *output) (*inspect.View, error) {
 		return nil, err
 	}
 	if view.MayLackLogs() {
-		out.note("there is no log in %s; if the logs are kept apart, name their directory with --log-dir", printable(s.dir.LogDir))
+		out.note("there is no log in %s; if the logs are in another directory, name it with --log-dir", printable(s.dir.LogDir))
 	}
 	switch doubt, err := view.Doubt(); {
 	case err != nil:
@@ -141,7 +141,7 @@ func (f *commonFlags) open(out *output, path string) (source, *inspect.View, err
 	return s, view, err
 }
 
-// stateAt rebuilds a state, and says which zxid a time turned out to mean.
+// stateAt rebuilds a state, and says which zxid a time means.
 func stateAt(out *output, view *inspect.View, at *momentFlag) (*state.State, error) {
 	s, err := view.StateAt(at.Moment)
 	if err == nil && at.isTime {

@@ -19,8 +19,8 @@ const previewBytes = 60
 
 func printable(text string) string { return monitor.Printable(text) }
 
-// stampText is for a transaction's time, which a marker may lack.
-func stampText(ms int64) string {
+// timeText is for a transaction's time, which a marker may lack.
+func timeText(ms int64) string {
 	if ms == 0 {
 		return "-"
 	}
@@ -60,8 +60,8 @@ func dataText(data []byte) string {
 	return strconv.QuoteToGraphic(string(start))
 }
 
-// traitsText lists what sets a node apart from a persistent one that is open to all.
-func traitsText(lifetime inspect.Lifetime, owner int64, list []inspect.ACL) (text string) {
+// attributesText lists how a node differs from a persistent one that is open to all.
+func attributesText(lifetime inspect.Lifetime, owner int64, list []inspect.ACL) (text string) {
 	switch {
 	case lifetime.TTLMs != 0:
 		text = "  ttl=" + (time.Duration(lifetime.TTLMs) * time.Millisecond).String()
@@ -77,7 +77,7 @@ func traitsText(lifetime inspect.Lifetime, owner int64, list []inspect.ACL) (tex
 }
 
 func nodeText(n *inspect.Node) string {
-	return printable(n.Path) + "  " + dataText(n.Data) + traitsText(n.Lifetime, n.Stat.EphemeralOwner, n.ACL)
+	return printable(n.Path) + "  " + dataText(n.Data) + attributesText(n.Lifetime, n.Stat.EphemeralOwner, n.ACL)
 }
 
 func gapText(gap inspect.Gap) string {

@@ -68,7 +68,8 @@ func printFiles(out *output, files []inspect.FileReport) {
 		case f.Kind == "log" && f.Transactions == 0 && holds == "":
 			holds = "no transaction"
 		case f.Transactions > 0 || f.Nodes > 0:
-			if zxids = fmt.Sprintf("%#x", f.FirstZxid); f.LastZxid != f.FirstZxid {
+			zxids = fmt.Sprintf("%#x", f.FirstZxid)
+			if f.LastZxid != f.FirstZxid {
 				zxids += fmt.Sprintf("..%#x", f.LastZxid)
 			}
 			holds = contentsText(&f)

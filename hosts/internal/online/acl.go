@@ -46,7 +46,8 @@ func (a *app) aclCommand() *cobra.Command {
 		}
 		paths := []string{r.path}
 		if recursive {
-			if paths, err = r.subtree(); err != nil {
+			paths, err = r.subtree()
+			if err != nil {
 				return err
 			}
 			slices.Sort(paths)
@@ -119,14 +120,14 @@ func checkListed(path string, stat *wire.Stat, paths []string) error {
 // An id may hold colons and commas, as those of IPv6 and x509 do.
 var aclEntry = regexp.MustCompile(`^([\w-]+):(?:(.*?):)??([` + show.PermLetters + `]*)(?:, *([\w-]+:.*))?$`)
 
-// swallowedEntry finds an id that has run on into the next entry, past misspelt permissions.
-var swallowedEntry = regexp.MustCompile(`, *[\w-]+:`)
+// mergedEntry finds an id that has taken in the next entry, because the permissions are misspelt.
+var mergedEntry = regexp.MustCompile(`, *[\w-]+:`)
 
 func parseACL(text string) ([]inspect.ACL, error) {
 	var list []inspect.ACL
 	for rest := text; rest != "" || list == nil; {
 		match := aclEntry.FindStringSubmatch(rest)
-		if match == nil || (match[2] == "") != (match[1] == "auth") || swallowedEntry.MatchString(match[2]) {
+		if match == nil || (match[2] == "") != (match[1] == "auth") || mergedEntry.MatchString(match[2]) {
 			return nil, errors.New("cannot read the ACL: write SCHEME:ID:PERMISSIONS, such as world:anyone:r or auth::cdrwa, with commas between entries")
 		}
 		entry := inspect.ACL{Scheme: match[1], ID: match[2]}

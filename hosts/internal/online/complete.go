@@ -35,7 +35,7 @@ func (a *app) completeFirstArgument(_ *cobra.Command, args []string, prefix stri
 	return paths, directive
 }
 
-// completePath returns the paths that start with prefix, sorted. A lone one ends in a slash if it has children.
+// completePath returns the paths that start with prefix, sorted. A single one ends in a slash if it has children.
 func (a *app) completePath(prefix string) (paths []string) {
 	ctx, cancel := context.WithTimeout(context.Background(), completionTimeout)
 	defer cancel()

@@ -40,7 +40,7 @@ func newEditor(candidates func(before []string, prefix string) []string) *editor
 	return e
 }
 
-// A keyboard turns Ctrl-C, which package term takes for the end of input, into the keys that clear the line.
+// A keyboard turns Ctrl-C, which package term treats as the end of input, into the keys that clear the line.
 type keyboard struct {
 	keys     *bufio.Reader
 	clearing bool
@@ -51,7 +51,8 @@ func (k *keyboard) Read(b []byte) (n int, err error) {
 		b[0], k.clearing = ctrlU, false
 		return 1, nil
 	}
-	if n, err = k.keys.Read(b[:1]); n == 1 && b[0] == ctrlC {
+	n, err = k.keys.Read(b[:1])
+	if n == 1 && b[0] == ctrlC {
 		b[0], k.clearing = ctrlE, true
 	}
 	return n, err
@@ -66,7 +67,7 @@ func (e *editor) readLine(prompt string) (string, error) {
 	}
 	defer term.Restore(input, before) //nolint:errcheck // it fails only if the terminal is gone
 	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 0 {
-		_ = e.terminal.SetSize(width, height) // ReadLine meets the same failure
+		_ = e.terminal.SetSize(width, height) // ReadLine gets the same error
 	}
 	e.terminal.SetPrompt(prompt)
 	line, err := e.terminal.ReadLine()

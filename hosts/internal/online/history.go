@@ -39,7 +39,7 @@ func (h *history) Len() int { return len(h.lines) }
 
 func (h *history) At(age int) string { return h.lines[len(h.lines)-1-age] }
 
-// Add passes over a repeat, and a line that starts with a space.
+// Add skips a repeat, and a line that starts with a space.
 func (h *history) Add(line string) {
 	if line != "" && line[0] != ' ' && (h.Len() == 0 || h.At(0) != line) {
 		h.lines = append(h.lines, line)

@@ -125,7 +125,8 @@ func (r *run) draw(e entry, children map[string][]entry, branch, indent string) 
 		name = e.Path
 	}
 	if e.Stat != nil {
-		if remark = ownerText(e.Stat); len(below) == 0 && e.Stat.NumChildren > 0 {
+		remark = ownerText(e.Stat)
+		if len(below) == 0 && e.Stat.NumChildren > 0 {
 			remark = fmt.Sprintf("  (+%d)", e.Stat.NumChildren)
 		}
 	}

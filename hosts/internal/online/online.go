@@ -20,7 +20,7 @@ import (
 	"github.com/paddock-zk/paddock/hosts/internal/client"
 )
 
-// The exit codes besides 0, which mean what the offline commands' do.
+// The exit codes besides 0, which are the same as for the offline commands.
 const (
 	exitFailed = 1 // the command could not do its work
 	exitFound  = 3 // the work is done, but for nodes that may not be read or members that do not serve
@@ -77,15 +77,15 @@ type run struct {
 	session *client.Session
 }
 
-// define gives a command its work, --json, and a check that it has from least to most arguments.
-func (a *app) define(command *cobra.Command, least, most int, work func(*run) error) *cobra.Command {
+// define gives a command its work, --json, and a check that it has from minArgs to maxArgs arguments.
+func (a *app) define(command *cobra.Command, minArgs, maxArgs int, work func(*run) error) *cobra.Command {
 	asJSON := command.Flags().Bool("json", false, "print JSON, an object a line")
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
-		case len(args) < least:
+		case len(args) < minArgs:
 			return fmt.Errorf("name a node, such as /app/config; see %s --help", command.CommandPath())
-		case len(args) > most:
-			return fmt.Errorf("%q is one argument too many; see %s --help", args[most], command.CommandPath())
+		case len(args) > maxArgs:
+			return fmt.Errorf("%q is one argument too many; see %s --help", args[maxArgs], command.CommandPath())
 		}
 		return nil
 	}
@@ -110,10 +110,12 @@ func (a *app) define(command *cobra.Command, least, most int, work func(*run) er
 // onNode connects, for work whose first argument, if any, is a path.
 func onNode(work func(*run) error) func(*run) error {
 	return func(r *run) (err error) {
-		if r.path, err = r.firstPath(); err != nil {
+		r.path, err = r.firstPath()
+		if err != nil {
 			return err
 		}
-		if r.session, err = r.remote.connect(r.ctx); err != nil {
+		r.session, err = r.remote.connect(r.ctx)
+		if err != nil {
 			return errors.Wrap(err, r.path)
 		}
 		return work(r)

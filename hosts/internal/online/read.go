@@ -65,7 +65,7 @@ func escaped(data string) string {
 	return text.String()
 }
 
-// readNode asks for a node's data and ACL. The reply that it hands on is the first to fail, if either does.
+// readNode asks for a node's data and ACL. The reply that it passes on is the first to fail, if either does.
 func readNode(pipeline *client.Pipeline, path string, handle func(*inspect.Node, client.Reply) error) {
 	var content client.Reply
 	pipeline.Send(wire.Request{Op: wire.OpGetData}, path, func(reply client.Reply) error {

@@ -57,16 +57,20 @@ func (m *remote) options() (o client.Options, err error) {
 	if m.loaded != nil {
 		return *m.loaded, nil
 	}
-	if o.Timeout = m.timeout; o.Timeout < time.Millisecond {
+	o.Timeout = m.timeout
+	if o.Timeout < time.Millisecond {
 		return o, fmt.Errorf("--timeout is %v: make it longer, such as 15s", m.timeout)
 	}
-	if o.Servers, o.Chroot, err = client.ParseServers(cmp.Or(m.server, os.Getenv("PADDOCK_SERVER"), defaultServer)); err != nil {
+	o.Servers, o.Chroot, err = client.ParseServers(cmp.Or(m.server, os.Getenv("PADDOCK_SERVER"), defaultServer))
+	if err != nil {
 		return o, err
 	}
-	if o.TLS, err = m.tlsConfig(); err != nil {
+	o.TLS, err = m.tlsConfig()
+	if err != nil {
 		return o, err
 	}
-	if o.Digest, err = m.digest(); err == nil {
+	o.Digest, err = m.digest()
+	if err == nil {
 		m.loaded = &o
 	}
 	return o, err
@@ -131,7 +135,8 @@ func (m *remote) tlsConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, errors.Wrap(err, "cannot read --tls-ca")
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("--tls-ca %q holds no certificate in PEM", m.caFile)
 		}
 	}

@@ -46,7 +46,8 @@ func (r *run) remove(flags *removeFlags) (err error) {
 	}
 	paths := []string{r.path}
 	if flags.recursive {
-		if paths, err = r.subtree(); err != nil {
+		paths, err = r.subtree()
+		if err != nil {
 			if !flags.force || r.session.Do(r.ctx, wire.Request{Op: wire.OpExists}, r.path).Code != wire.NoNode {
 				return err
 			}
@@ -71,7 +72,8 @@ func (r *run) remove(flags *removeFlags) (err error) {
 			return reply.Err
 		})
 	}
-	if err = pipeline.Wait(); err == nil {
+	err = pipeline.Wait()
+	if err == nil {
 		r.result(map[string]any{"path": r.path, "deleted": deleted}, "")
 	} else if flags.recursive {
 		return fmt.Errorf("%w; stopped after deleting %d of %s", err, deleted, show.Count(len(paths), "node"))

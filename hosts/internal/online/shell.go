@@ -142,7 +142,7 @@ func (s *shell) execute(text string) error {
 	return err
 }
 
-// newRoot makes the commands afresh, so that no flag lasts into the next line.
+// newRoot makes the commands again, so that no flag lasts into the next line.
 func (s *shell) newRoot() *cobra.Command {
 	root := &cobra.Command{Use: "paddock", SilenceUsage: true, SilenceErrors: true}
 	root.SetFlagErrorFunc(s.outer.FlagErrorFunc())

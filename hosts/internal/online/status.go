@@ -57,7 +57,7 @@ func (r *run) status() error {
 	}
 	options.Chroot = ""
 	var listed []roster.Server
-	// Without a quorum there is no session, and srvr has all the more to tell.
+	// Without a quorum there is no session, and srvr is then most useful.
 	if session, err := client.Dial(r.ctx, options); err == nil {
 		defer session.Close() // only afterwards, since that is a write, which would show as lag
 		listed = parseMembers(session.Do(r.ctx, wire.Request{Op: wire.OpGetData}, zpath.Config).Data)
@@ -78,8 +78,8 @@ func (r *run) status() error {
 			m.reached = cmp.Or(reached, m.Server)
 			m.read(answer, err)
 			if m.Problem == "" {
-				answer, _, _ = options.Ask(r.ctx, m.Server, "mntr") // no answer has no figure
-				m.KeyedSessions = figure(answer, "zk_paddock_keyed_sessions")
+				answer, _, _ = options.Ask(r.ctx, m.Server, "mntr") // without an answer the value is nil
+				m.KeyedSessions = mntrValue(answer, "zk_paddock_keyed_sessions")
 			}
 		})
 	}
@@ -90,7 +90,7 @@ func (r *run) status() error {
 	if len(members) < len(listed) {
 		r.note("the ensemble has %d members, but does not list an address to ask each at: name them all in --server", len(listed))
 	}
-	return verdict(members)
+	return statusError(members)
 }
 
 func parseMembers(config []byte) (servers []roster.Server) {
@@ -116,7 +116,8 @@ func (m *member) read(answer string, err error) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		fields[key] = value
 	}
-	switch m.Role = fields["Mode"]; {
+	m.Role = fields["Mode"]
+	switch {
 	case m.Role == "" && err != nil:
 		m.Role, m.Problem = "unreachable", err.Error()
 	case m.Role == "":
@@ -131,8 +132,8 @@ func (m *member) read(answer string, err error) {
 	}
 }
 
-// figure returns a number from the answer to mntr, or nil.
-func figure(answer, name string) *int64 {
+// mntrValue returns a number from the answer to mntr, or nil.
+func mntrValue(answer, name string) *int64 {
 	for line := range strings.Lines(answer) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		if number, err := strconv.ParseInt(value, 10, 64); key == name && err == nil {
@@ -187,7 +188,7 @@ func (r *run) printMembers(members []*member) {
 	}
 }
 
-func verdict(members []*member) error {
+func statusError(members []*member) error {
 	var problems []string
 	for _, m := range members {
 		if m.Problem != "" {

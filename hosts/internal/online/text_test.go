@@ -93,7 +93,8 @@ func FuzzRecordsComeAfterTheirParents(f *testing.F) {
 
 func TestLagIsKnownOnlyWithinAnEpoch(t *testing.T) {
 	members := []*member{{Role: "follower", Zxid: 2<<32 | 3}, {Role: "leader", Zxid: 2<<32 | 10}, {Role: "observer", Zxid: 1<<32 | 5}}
-	if measureLag(members); *members[0].Lag != 7 || *members[1].Lag != 0 || members[2].Lag != nil {
+	measureLag(members)
+	if *members[0].Lag != 7 || *members[1].Lag != 0 || members[2].Lag != nil {
 		t.Errorf("got %+v, %+v and %+v", members[0], members[1], members[2])
 	}
 }

@@ -49,15 +49,16 @@ type watcher struct {
 	limit, printed uint
 }
 
-// A sighting is an event, or a Gap. Its time is this machine's.
-type sighting struct {
+// A watchEvent is an event, or a Gap. Its time is this machine's.
+type watchEvent struct {
 	Time int64  `json:"time"`
 	Type string `json:"type"`
 	Path string `json:"path"`
 }
 
 func (w *watcher) watch() (err error) {
-	if w.path, err = w.firstPath(); err != nil {
+	w.path, err = w.firstPath()
+	if err != nil {
 		return err
 	}
 	options, err := w.remote.options()
@@ -67,7 +68,8 @@ func (w *watcher) watch() (err error) {
 	ctx, restoreSignals := signal.NotifyContext(w.ctx, os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	context.AfterFunc(ctx, restoreSignals)
-	if w.session, err = client.Dial(ctx, options); err != nil {
+	w.session, err = client.Dial(ctx, options)
+	if err != nil {
 		return errors.Wrapf(err, "%s: cannot connect (check --server)", w.path)
 	}
 	defer func() { w.session.Close() }()
@@ -97,7 +99,7 @@ func (w *watcher) subscribe(ctx context.Context) error {
 
 func (w *watcher) print(kind, path, remark string) error {
 	now := time.Now().UnixMilli()
-	w.result(sighting{now, kind, path}, "%s  %-19s  %s%s", show.Time(now), kind, monitor.Printable(path), remark)
+	w.result(watchEvent{now, kind, path}, "%s  %-19s  %s%s", show.Time(now), kind, monitor.Printable(path), remark)
 	w.printed++
 	return w.out.Flush()
 }

@@ -74,10 +74,11 @@ func (a *app) setCommand() *cobra.Command {
 	file := dataFileFlag(command)
 	versionFlag(command, &request.Version, "version")
 	return a.define(command, 1, 2, onNode(func(r *run) (err error) {
-		if request.Data, err = r.data(*file); err != nil {
+		request.Data, err = r.data(*file)
+		if err != nil {
 			return err
 		}
-		// An empty pipe is more often a command that failed than a wish to erase.
+		// An empty pipe is more often a command that failed than a request to erase the data.
 		if len(request.Data) == 0 && len(r.args) == 1 && *file == "" {
 			return fmt.Errorf("%s: there is no data: give DATA, --file or standard input, or '' to empty the node", r.path)
 		}
@@ -147,7 +148,8 @@ func (r *run) create(flags *createFlags, file string) (err error) {
 		return err
 	}
 	request.ACL = encodeACL(list)
-	if request.Data, err = r.data(file); err != nil {
+	request.Data, err = r.data(file)
+	if err != nil {
 		return err
 	}
 	if given := r.args[0]; flags.sequential && given[len(given)-1] == '/' {
