@@ -1,5 +1,5 @@
 // Package abi is the contract between paddock.wasm and its hosts, as docs/abi.md
-// describes it, and the host's half of that contract for hosts written in Go.
+// describes it, and the host's side of that contract for hosts written in Go.
 //
 // One call into the module carries a batch of commands, and returns a batch of
 // outputs. Both are runs of records, in ZooKeeper's own big-endian encoding:
@@ -8,6 +8,8 @@
 package abi
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -50,7 +52,7 @@ const (
 	Receive                       // int conn, buffer data
 	Sent                          // int conn, int count
 	Disconnect                    // int conn
-	Drain                         // → Send for each connection with news
+	Drain                         // → Send for each connection that has output
 	Tick                          // → Result, long nextElapsedMs
 	Begin                         // int lane → Result, bool begun
 	Run                           // int lane
@@ -62,25 +64,37 @@ const (
 	Crash                         // long seed; 0 loses all that is unsynced
 	Control                       // string JSON of a monitor.Order → Result, int outcome
 	Certify                       // int conn, string subject
+	Settle                        // none; runs the jobs of both lanes until they are idle
 )
 
 // The outputs.
 const (
-	Status  Kind = iota + 101 // int ready, a bit for each lane; string failure. It ends each batch
-	Send                      // int conn, bool close, bool paused, buffer data, bool discard
-	Log                       // string JSON of a LogRecord
-	Result                    // the fields that its command gives
-	Refusal                   // string reason; the rest of the batch was dropped
-	File                      // string path, buffer data
+	Status    Kind = iota + 101 // int ready, a bit for each lane; string failure; long waitMs. It ends each batch
+	Send                        // int conn, bool close, bool paused, buffer data, bool discard
+	Log                         // string JSON of a LogRecord
+	Result                      // the fields that its command gives
+	Refusal                     // string reason; the rest of the batch was dropped
+	File                        // string path, buffer data
+	LostReply                   // int tag, string JSON of a request
 )
 
-// OpenOptions is the argument of Open. What its JSON lacks keeps its default.
+// OpenOptions is the argument of Open. A missing key keeps its default.
 type OpenOptions struct {
 	Settings core.Settings `json:"settings"`
 	// Memory keeps the files inside the module, in place of the host's preopened directories.
 	Memory bool `json:"memory"`
 	// LogLevel is the lowest level to log.
 	LogLevel slog.Level `json:"logLevel"`
+}
+
+// DecodeOptions reads JSON over the defaults in options, and refuses a key that it does not know.
+func DecodeOptions(text []byte, options any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(options); err != nil {
+		return fmt.Errorf("cannot read the options or settings (%w): check their names and types against docs/abi.md", err)
+	}
+	return nil
 }
 
 // A LogRecord is one line of the engine's log.
@@ -128,15 +142,16 @@ func (b *Batch) Add(kind Kind, fields ...any) {
 	*b = wire.EndFrame(out, mark)
 }
 
-// Reset empties the batch, and gives back what a burst made it allocate.
+// Reset empties the batch, and frees its memory if it has grown large.
 func (b *Batch) Reset() {
 	const keptBytes = 8 << 20
-	if *b = (*b)[:0]; cap(*b) > keptBytes {
+	*b = (*b)[:0]
+	if cap(*b) > keptBytes {
 		*b = nil
 	}
 }
 
-// Records yields each record's kind and fields. A record that is cut short comes last, as kind 0.
+// Records yields each record's kind and fields. A record that is truncated comes last, as kind 0.
 func (b Batch) Records() iter.Seq2[Kind, wire.Decoder] {
 	return func(yield func(Kind, wire.Decoder) bool) {
 		for d := wire.NewDecoder(b); len(d.Rest()) > 0; {

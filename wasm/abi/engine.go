@@ -16,7 +16,7 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// maxQueuedBytes is how many bytes of commands may wait for a job before their caller must too.
+// maxQueuedBytes is how many bytes of commands may wait for a job before their caller waits too.
 const maxQueuedBytes = 1 << 20
 
 // A Transport reaches one instance of the module. Its calls never overlap.
@@ -27,16 +27,16 @@ type Transport interface {
 	Close() error
 }
 
-// An Engine is a core.Engine on the far side of a Transport, with the same methods and rules.
+// An Engine is a core.Engine behind a Transport, with the same methods and rules.
 //
 // The module has one thread, so nothing else runs in it during a job. Commands
-// that need no answer queue up meanwhile, and cross together when the job is over.
+// that need no answer are queued meanwhile, and are sent together when the job is over.
 type Engine struct {
 	logger *slog.Logger
 
 	queued  Batch
 	now     core.Time
-	drained Batch // Send records that await Drain
+	drained Batch // Send records for the next Drain
 	result  []byte
 	ready   int32
 	failure error
@@ -50,14 +50,23 @@ type Engine struct {
 // OpenEngine opens an engine in the instance, and owns the transport from then on, even if it fails.
 // options.Fs is not used: the module's files are whatever the transport has preopened.
 func OpenEngine(transport Transport, options core.Options) (*Engine, error) {
+	return openEngine(transport, options, false)
+}
+
+// OpenEngineInMemory is OpenEngine on the files inside the module.
+func OpenEngineInMemory(transport Transport, options core.Options) (*Engine, error) {
+	return openEngine(transport, options, true)
+}
+
+func openEngine(transport Transport, options core.Options, memory bool) (*Engine, error) {
 	e := &Engine{transport: transport, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
 	level := slog.LevelDebug
 	for level <= slog.LevelError && !e.logger.Enabled(context.Background(), level) {
 		level++
 	}
-	text, err := json.Marshal(OpenOptions{Settings: options.Settings, LogLevel: level})
+	text, err := json.Marshal(OpenOptions{Settings: options.Settings, Memory: memory, LogLevel: level})
 	if err == nil {
-		e.ask(Open, options.Entropy[:], text)
+		e.request(Open, options.Entropy[:], text)
 		err = e.failure
 	}
 	if err != nil {
@@ -93,7 +102,7 @@ func (e *Engine) Sent(id core.ConnID, n int, now core.Time) {
 // Disconnect tells the engine that a connection is gone.
 func (e *Engine) Disconnect(id core.ConnID) { e.queued.Add(Disconnect, int32(id)) }
 
-// Drain delivers the news. While a job is running, that is left for the Drain after its Finish.
+// Drain delivers the output. While a job is running, that is left for the Drain after its Finish.
 func (e *Engine) Drain(deliver func(core.Output)) {
 	if e.mu.TryLock() {
 		e.queued.Add(Drain)
@@ -106,10 +115,11 @@ func (e *Engine) Drain(deliver func(core.Output)) {
 	e.drained.Reset()
 }
 
-// Tick does what time has made due, and returns the ElapsedMs at which to call it again.
+// Tick does the work that is due, and returns the ElapsedMs at which to call it again.
 func (e *Engine) Tick(now core.Time) (nextElapsedMs int64) {
 	e.setClock(now)
-	if result := e.ask(Tick); e.failure == nil {
+	result := e.request(Tick)
+	if e.failure == nil {
 		return result.Int64()
 	}
 	return math.MaxInt64
@@ -126,7 +136,8 @@ func (e *Engine) Ready(lane core.Lane) bool {
 
 // Begin starts the next job of a lane, or returns nil if it is not Ready.
 func (e *Engine) Begin(lane core.Lane) (run func()) {
-	if result := e.ask(Begin, int32(lane)); !result.Bool() {
+	result := e.request(Begin, int32(lane))
+	if !result.Bool() {
 		return nil
 	}
 	return func() {
@@ -146,20 +157,20 @@ func (e *Engine) Begin(lane core.Lane) (run func()) {
 func (e *Engine) Finish(lane core.Lane, now core.Time) {
 	e.setClock(now)
 	e.queued.Add(Finish, int32(lane))
-	e.ask(Drain)
+	e.request(Drain)
 }
 
 // ExpireSession ends a session as if it had timed out. It reports false if there is no such session.
 func (e *Engine) ExpireSession(id int64, now core.Time) bool {
 	e.setClock(now)
-	result := e.ask(ExpireSession, id)
+	result := e.request(ExpireSession, id)
 	return result.Bool()
 }
 
 // Report describes the server, or returns nil after a trap.
 func (e *Engine) Report(parts monitor.Parts, now core.Time) *monitor.Report {
 	e.setClock(now)
-	result, report := e.ask(Report, int32(parts)), new(monitor.Report)
+	result, report := e.request(Report, int32(parts)), new(monitor.Report)
 	if err := json.Unmarshal(result.Buffer(), report); err != nil {
 		e.failure = cmp.Or(e.failure, err)
 		return nil
@@ -167,11 +178,11 @@ func (e *Engine) Report(parts monitor.Parts, now core.Time) *monitor.Report {
 	return report
 }
 
-// Control carries out an operator's order.
+// Control carries out an operator's command.
 func (e *Engine) Control(order monitor.Order, now core.Time) monitor.Outcome {
 	e.setClock(now)
 	text, _ := json.Marshal(order) // it holds nothing that JSON cannot
-	result := e.ask(Control, text)
+	result := e.request(Control, text)
 	return monitor.Outcome(result.Int32())
 }
 
@@ -182,7 +193,7 @@ func (e *Engine) Err() error { return e.failure }
 func (e *Engine) Close(now core.Time) error {
 	e.setClock(now)
 	e.queued.Add(Close)
-	e.ask(Drain)
+	e.request(Drain)
 	e.closed = true
 	return cmp.Or(e.failure, e.transport.Close())
 }
@@ -194,8 +205,8 @@ func (e *Engine) setClock(now core.Time) {
 	}
 }
 
-// ask sends a command after those that are queued, and returns its result: empty if it gave none.
-func (e *Engine) ask(kind Kind, fields ...any) wire.Decoder {
+// request sends a command after those that are queued, and returns its result: empty if it gave none.
+func (e *Engine) request(kind Kind, fields ...any) wire.Decoder {
 	e.queued.Add(kind, fields...)
 	e.flush()
 	result := wire.NewDecoder(e.result)

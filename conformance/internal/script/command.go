@@ -106,15 +106,19 @@ func parseEngineCommand(verb string, a *args) action {
 		return func(p *player) ([]outcome, error) { return p.machine.report() }
 	case "files":
 		return func(p *player) ([]outcome, error) {
-			names, err := p.machine.dir.names()
+			names, err := p.machine.fileNames()
 			return only(names...), err
 		}
 	case "remove":
 		name := a.next("a file's name")
-		return func(p *player) ([]outcome, error) { return succeeded, p.machine.dir.remove(name) }
+		return func(p *player) ([]outcome, error) {
+			return p.machine.changeFiles(func(d *Dir) error { return d.remove(name) })
+		}
 	case "damage":
 		name, offset := a.next("a file's name"), a.number(a.next("an offset"), 0, math.MaxInt32)
-		return func(p *player) ([]outcome, error) { return succeeded, p.machine.dir.damage(name, int64(offset)) }
+		return func(p *player) ([]outcome, error) {
+			return p.machine.changeFiles(func(d *Dir) error { return d.damage(name, int64(offset)) })
+		}
 	}
 	return nil
 }

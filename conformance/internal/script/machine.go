@@ -94,13 +94,34 @@ func (m *machine) stop() error {
 }
 
 func (m *machine) crash() (err error) {
-	if m.cutsPower {
+	switch engine, inModule := m.engine.(moduleEngine); {
+	case inModule:
+		err = engine.files.cutPower()
+	case m.cutsPower:
 		m.dir = m.dir.cutPower()
-	} else {
+	default:
 		m.dir, err = m.dir.copyTo(m.host)
 	}
 	m.abandon()
 	return err
+}
+
+// fileNames lists the logs and snapshots as they are now.
+func (m *machine) fileNames() ([]string, error) {
+	if engine, inModule := m.engine.(moduleEngine); inModule {
+		if err := engine.files.copyOut(); err != nil {
+			return nil, err
+		}
+	}
+	return m.dir.names()
+}
+
+// changeFiles edits the directory, as an operator would between two runs.
+func (m *machine) changeFiles(change func(*Dir) error) ([]outcome, error) {
+	if m.engine != nil {
+		return nil, errors.New("the server is running: stop or crash it first")
+	}
+	return succeeded, change(m.dir)
 }
 
 // abandon frees the engine, if there is one, and takes no notice of what it says or writes.

@@ -12,7 +12,7 @@ Usage: paddock serve [flags]
 
       --listen host:port     serve clients there; port 0 picks a free one (default 127.0.0.1:2181)
       --data-dir directory   keep the files there, and purge old ones (default ./paddock-data)
-      --memory               keep the data in memory alone, and lose it on stopping
+      --memory               keep the data only in memory, and lose it when the server stops
   -D, --define key=value     change a setting, such as tickTime=500 or dataLogDir=/logs`;
 
 /** JSON escapes only the first block of control characters. @param {string} text */
@@ -59,7 +59,9 @@ async function main() {
 
   /** @type {(value?: unknown) => void} */
   let stop = () => {};
-  const stopped = new Promise((resolve) => (stop = resolve));
+  const stopped = new Promise((resolve) => {
+    stop = resolve;
+  });
   process.once("SIGINT", stop).once("SIGTERM", stop);
   const server = await start({
     ...parseAddress(flags.listen),

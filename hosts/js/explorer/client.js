@@ -1,13 +1,13 @@
 // As much of a ZooKeeper client as the playground needs.
 
 import { ByteQueue, Reader, frame } from "../src/jute.js";
-import { Op } from "../src/requests.js";
 
 /** @import { Server } from "../src/server.js" */
 /** @import { Field } from "../src/jute.js" */
 
 /** The longest that the server grants, so that no pings are needed. */
 const TIMEOUT_MS = 24 * 3600 * 1000;
+const Op = { create: 1, delete: 2, setData: 5, addWatch: 106 };
 const WATCH_XID = -1;
 const PERSISTENT_RECURSIVE = 1;
 const ANY_VERSION = -1;

@@ -26,7 +26,7 @@ export class View {
 
   /** @param {Instance} instance */
   constructor(instance) {
-    this.#engine = new Engine(instance, () => {});
+    this.#engine = new Engine(instance);
   }
 
   /** @param {WebAssembly.Module} module */
@@ -36,26 +36,26 @@ export class View {
 
   /** Adds a file to the folder that is opened next. @param {string} name @param {Uint8Array} data */
   put(name, data) {
-    this.#engine.ask(Command.putFile, `${FOLDER}/${name}`, data);
+    this.#engine.call(Command.putFile, `${FOLDER}/${name}`, data);
   }
 
   /** @returns {Overview} */
   open() {
-    return parseExactly(this.#engine.ask(ViewCommand.open, FOLDER).text());
+    return parseExactly(this.#engine.call(ViewCommand.open, FOLDER).result.text());
   }
 
   /** @param {bigint} zxid @param {string} search @param {string[]} expanded @returns {Rows} */
   tree(zxid, search, expanded) {
-    return JSON.parse(this.#engine.ask(ViewCommand.tree, zxid, search, expanded.length, ...expanded).text());
+    return JSON.parse(this.#engine.call(ViewCommand.tree, zxid, search, expanded.length, ...expanded).result.text());
   }
 
   /** @param {bigint} zxid @param {string} path @returns {Znode | null} */
   node(zxid, path) {
-    return parseExactly(this.#engine.ask(ViewCommand.node, zxid, path).text());
+    return parseExactly(this.#engine.call(ViewCommand.node, zxid, path).result.text());
   }
 
   /** @param {bigint} from @param {bigint} to @param {string} path @param {number} limit @returns {History} */
   history(from, to, path, limit) {
-    return parseExactly(this.#engine.ask(ViewCommand.history, from, to, path, limit).text());
+    return parseExactly(this.#engine.call(ViewCommand.history, from, to, path, limit).result.text());
   }
 }

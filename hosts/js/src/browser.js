@@ -1,10 +1,9 @@
 import { OPTION_NAMES, refuseUnknown } from "./options.js";
 import { Server } from "./server.js";
-import { memoryStorage } from "./storage.js";
 
 /** @typedef {import("./options.js").Options} Options */
 /** @typedef {import("./options.js").LogRecord} LogRecord */
-/** @typedef {import("./requests.js").Request} Request */
+/** @typedef {import("./values.js").Request} Request */
 /** @typedef {import("./streams.js").Connection} Connection */
 
 export { Server };
@@ -24,8 +23,7 @@ async function fetchModule() {
  */
 export async function start(options = {}) {
   refuseUnknown(options, OPTION_NAMES);
-  const module = options.module ?? (compiled ??= await fetchModule());
-  const storage = await memoryStorage(module, Object.entries(options.files ?? {}));
-  const settings = { maxClientCnxns: 0, ...options.settings };
-  return Server.launch(new Server(storage, { ...options, settings }, (task) => queueMicrotask(task)), options.tree);
+  if (!options.module) compiled ??= await fetchModule();
+  const module = /** @type {WebAssembly.Module} */ (options.module ?? compiled);
+  return Server.launch(new Server({ module, defer: (task) => queueMicrotask(task) }, options));
 }

@@ -1,62 +1,50 @@
 import { closeSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname, join, posix, resolve, sep } from "node:path";
 
-import { Instance } from "./instance.js";
 import { lock } from "./lock.js";
 import { WasiFiles } from "./wasi-files.js";
 
-/** @import { Storage } from "./storage.js" */
+/** @import { Directories } from "./server.js" */
 
-/** The module's name for an absolute path. On Unix it is the same, so that messages name files rightly. @param {string} path */
-const guestName = (path) => posix.join("/", path.replaceAll(sep, "/"));
+/** The module's name for a path. On Unix it is the absolute path, so that messages name files correctly. @param {string} path */
+const guestName = (path) => posix.join("/", resolve(path).replaceAll(sep, "/"));
 
-/**
- * Keeps the files on disk. Each run has an instance of its own, and holds the locks.
- * @param {WebAssembly.Module} module
- * @param {string} dataDir
- * @param {string} [dataLogDir]
- * @returns {Storage}
- */
-export function directoryStorage(module, dataDir, dataLogDir) {
-  const dirs = [resolve(dataDir), resolve(dataLogDir || dataDir)];
-  /** @type {Instance | undefined} */
-  let instance;
-  return {
-    inMemory: false,
-    dirs: { dataDir: guestName(dirs[0]), dataLogDir: guestName(dirs[1]) },
-    acquire: async () => (instance = await Instance.create(module, mount(dirs.map((dir) => join(dir, "version-2"))))),
-    release: () => instance?.discard(),
-    files() {
-      throw new Error(`files is for a server in memory: read ${JSON.stringify(dirs[0])}`);
-    },
-  };
-}
+/** @param {string} dir */
+const folderOf = (dir) => resolve(dir, "version-2");
 
 /**
- * Creates and locks the folders. The module can reach their files, the initialize file, and the directories above them, which it syncs.
- * @param {string[]} folders that of the snapshots first
+ * Lets the module reach the files in these directories' version-2 folders, the initialize file, and the directories above them, which it syncs.
+ * @param {{dataDir?: string, dataLogDir?: string, seedDataDirs?: string[]}} dirs
+ * @returns {Directories}
  */
-function mount(folders) {
-  /** @type {number[]} */
-  const locks = [];
-  const unlock = () => locks.splice(0).forEach((fd) => closeSync(fd));
-  try {
-    for (const folder of folders) mkdirSync(folder, { recursive: true, mode: 0o750 });
-    for (const folder of new Set(folders.map((path) => realpathSync(path)))) locks.push(lock(folder));
-  } catch (error) {
-    unlock();
-    throw error;
-  }
-
+export function mount({ dataDir, dataLogDir, seedDataDirs = [] }) {
+  const dataFolders = [dataDir, dataLogDir].flatMap((dir) => (dir ? [folderOf(dir)] : []));
+  const folders = [...dataFolders, ...seedDataDirs.map(folderOf)];
   /** @type {Map<string, string>} */
   const reachable = new Map();
   for (const folder of folders) {
     for (let dir = folder; !reachable.has(guestName(dir)); dir = dirname(dir)) reachable.set(guestName(dir), dir);
   }
-  const initialize = join(dirname(folders[0]), "initialize");
-  reachable.set(guestName(initialize), initialize);
-  return new WasiFiles((name) => {
+  if (dataDir) reachable.set(guestName(join(dataDir, "initialize")), resolve(dataDir, "initialize"));
+  const files = new WasiFiles((name) => {
     const parent = reachable.get(posix.dirname(name)) ?? "";
     return reachable.get(name) ?? (folders.includes(parent) ? join(parent, posix.basename(name)) : undefined);
-  }, unlock);
+  });
+  /** @type {number[]} */
+  const locks = [];
+  return {
+    names: { dataDir: dataDir && guestName(dataDir), dataLogDir: dataLogDir && guestName(dataLogDir), seedDataDirs: seedDataDirs.map(guestName) },
+    files,
+    lock() {
+      for (const folder of dataFolders) mkdirSync(folder, { recursive: true, mode: 0o750 });
+      for (const folder of new Set(dataFolders.map((path) => realpathSync(path)))) locks.push(lock(folder));
+    },
+    release() {
+      try {
+        files.close();
+      } finally {
+        for (const fd of locks.splice(0)) closeSync(fd);
+      }
+    },
+  };
 }

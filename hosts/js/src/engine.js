@@ -4,35 +4,41 @@ import { ByteQueue, Reader, frame } from "./jute.js";
 
 /** @import { Instance } from "./instance.js" */
 /** @import { Field } from "./jute.js" */
-/** @import { LogRecord, Settings } from "./options.js" */
+/** @import { LogRecord } from "./options.js" */
 
 export const Command = {
-  open: 1, close: 2, clock: 3, connect: 4, receive: 5, sent: 6, disconnect: 7, drain: 8, tick: 9,
-  begin: 10, run: 11, finish: 12, expireSession: 13, report: 14, putFile: 15, getFiles: 16, crash: 17,
+  clock: 3, connect: 4, receive: 5, sent: 6, disconnect: 7, drain: 8, expireSession: 13, putFile: 15, crash: 17,
+  newFixture: 71, seedFile: 72, seedNode: 73, start: 74, stop: 75, step: 76, advance: 77, now: 78, dropConnections: 79,
+  stall: 80, resume: 81, loseNextReply: 82, requests: 83, clearRequests: 84, exportFiles: 85,
 };
-const Output = { status: 101, send: 102, log: 103, result: 104, refusal: 105, file: 106 };
-const Lane = { commits: 0, chores: 1 };
+const Output = { status: 101, send: 102, log: 103, result: 104, refusal: 105, file: 106, lostReply: 107 };
 
-/** What to do for one connection. @typedef {{conn: number, close: boolean, paused: boolean, data: Uint8Array}} Send */
+/** What to do for one connection. @typedef {{conn: number, close: boolean, paused: boolean, data: Uint8Array, discard: boolean}} Send */
 
-/** Queues commands for an instance, which cross together at the next flush. */
+/**
+ * Takes the outputs that are not the result of a command.
+ * @typedef {object} Listener
+ * @property {(send: Send) => void} [send]
+ * @property {(record: LogRecord) => void} [log]
+ * @property {(tag: number, request: string) => void} [lostReply]
+ * @property {(failure: string, waitMs: number) => void} [status]
+ */
+
+/** Queues commands for an instance, and sends them together. */
 export class Engine {
   #instance;
-  #log;
+  #listener;
   #queued = new ByteQueue();
-  #ready = 0;
-  /** @type {(send: Send) => void} */
-  onSend = () => {};
 
-  /** @param {Instance} instance @param {(record: LogRecord) => void} log */
-  constructor(instance, log) {
+  /** @param {Instance} instance @param {Listener} [listener] */
+  constructor(instance, listener = {}) {
     this.#instance = instance;
-    this.#log = log;
+    this.#listener = listener;
   }
 
-  /** Whether there is anything for step to do. */
-  get busy() {
-    return this.#queued.length > 0 || this.#ready !== 0;
+  /** Whether the instance has trapped. It then only throws. */
+  get trapped() {
+    return this.#instance.trapped;
   }
 
   /** @param {number} command @param {...Field} fields */
@@ -41,69 +47,47 @@ export class Engine {
     this.#queued.push(frame(...fields));
   }
 
-  /** @param {Settings} settings @param {boolean} memory */
-  open(settings, memory) {
-    this.add(Command.open, crypto.getRandomValues(new Uint8Array(32)), JSON.stringify({ settings, memory }));
-    this.flush();
-  }
-
-  /** Returns the command's result. @param {number} command @param {...Field} fields */
-  ask(command, ...fields) {
+  /**
+   * Sends a command after those that are queued. It throws if one is refused, or the module traps.
+   * @param {number} command
+   * @param {...Field} fields
+   */
+  call(command, ...fields) {
     this.add(command, ...fields);
-    return this.flush().results[0];
-  }
-
-  /** Delivers what needs no disk, runs one job on each lane, and delivers the rest. */
-  step() {
-    this.add(Command.drain);
-    this.flush();
-    for (const lane of [Lane.commits, Lane.chores]) {
-      if (this.#ready & (1 << lane)) {
-        for (const command of [Command.begin, Command.run, Command.finish]) this.add(command, lane);
-        this.add(Command.drain);
-        this.flush();
-      }
-    }
-  }
-
-  settle() {
-    do this.step();
-    while (this.busy);
-  }
-
-  /** Throws if a command is refused, the engine has failed, or the module traps. */
-  flush() {
-    /** @type {Reader[]} */
-    const results = [];
+    let result = new Reader(new Uint8Array());
     /** @type {Map<string, Uint8Array>} */
     const files = new Map();
-    let failure = "";
+    /** @type {Error | undefined} */
+    let refusal;
     for (const outputs = new Reader(this.#instance.call(this.#queued.take())); outputs.remaining > 0; ) {
       const kind = outputs.int();
-      const fields = new Reader(outputs.buffer());
-      switch (kind) {
-        case Output.send:
-          this.onSend({ conn: fields.int(), close: fields.bool(), paused: fields.bool(), data: fields.buffer() });
-          break;
-        case Output.result:
-          results.push(fields);
-          break;
-        case Output.file:
-          files.set(fields.text(), fields.buffer());
-          break;
-        case Output.log:
-          this.#log(parseLog(fields.text()));
-          break;
-        case Output.refusal:
-          failure = fields.text();
-          break;
-        case Output.status:
-          this.#ready = fields.int();
-          failure = fields.text() || failure;
+      const output = new Reader(outputs.buffer());
+      if (kind === Output.result) result = output;
+      else if (kind === Output.file) files.set(output.text(), output.buffer());
+      else if (kind === Output.refusal) refusal = new Error(this.#instance.explain(output.text()));
+      else this.#notify(kind, output);
+    }
+    if (refusal) throw refusal;
+    return { result, files };
+  }
+
+  /** @param {number} kind @param {Reader} output */
+  #notify(kind, output) {
+    switch (kind) {
+      case Output.send:
+        this.#listener.send?.({ conn: output.int(), close: output.bool(), paused: output.bool(), data: output.buffer(), discard: output.bool() });
+        break;
+      case Output.log:
+        this.#listener.log?.(parseLog(output.text()));
+        break;
+      case Output.lostReply:
+        this.#listener.lostReply?.(output.int(), output.text());
+        break;
+      case Output.status: {
+        const [, failure, waitMs] = [output.int(), output.text(), output.long()];
+        this.#listener.status?.(failure && this.#instance.explain(failure), Number(waitMs));
       }
     }
-    if (failure) throw this.#instance.explain(failure);
-    return { results, files };
   }
 }
 

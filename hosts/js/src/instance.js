@@ -14,10 +14,9 @@ export const Errno = { EACCES: 2, EBADF: 8, EINVAL: 28, EIO: 29, ENOENT: 44, ENO
  * @typedef {object} HostFiles
  * @property {(memory: Memory) => Syscalls} syscalls
  * @property {() => string | undefined} lastError what the guest saw only as EIO
- * @property {() => void} close
  */
 
-/** The guest's memory. Growing it ends all views of it, so none may be kept. */
+/** The guest's memory. Growing it detaches all views of it, so none may be kept. */
 export class Memory {
   memory = new WebAssembly.Memory({ initial: 0 });
 
@@ -53,26 +52,17 @@ export class Instance {
   /** @type {Record<string, (...args: number[]) => number>} */
   #exports = {};
   /** @type {Error | undefined} */
-  #dead;
+  #trap;
 
   /** @param {HostFiles} [files] */
   constructor(files) {
     this.#files = files;
   }
 
-  /**
-   * Owns files from then on, even if it fails.
-   * @param {WebAssembly.Module} module
-   * @param {HostFiles} [files]
-   */
+  /** @param {WebAssembly.Module} module @param {HostFiles} [files] */
   static async create(module, files) {
     const instance = new Instance(files);
-    try {
-      await instance.#start(module);
-    } catch (error) {
-      instance.discard();
-      throw error;
-    }
+    await instance.#start(module);
     return instance;
   }
 
@@ -124,7 +114,7 @@ export class Instance {
         memory.setSize(pointers, text);
         memory.bytes(text, ENVIRONMENT.length).set(ENVIRONMENT);
       },
-      // One clock serves for all, since only the collector reads it. Go takes a reading of 0 for a fault.
+      // One clock serves for all, since only the collector reads it. Go treats a reading of 0 as an error.
       clock_time_get(_id, _precision, time) {
         memory.view.setBigUint64(time, BigInt(Math.round((performance.timeOrigin + performance.now()) * 1e6)), true);
       },
@@ -142,31 +132,24 @@ export class Instance {
    * @param {Uint8Array} commands
    */
   call(commands) {
-    if (this.#dead) throw this.#dead;
+    if (this.#trap) throw this.#trap;
     try {
       this.#memory.bytes(this.#exports.paddock_buffer(commands.length) >>> 0, commands.length).set(commands);
       const address = this.#exports.paddock_call() >>> 0;
       return this.#memory.bytes(address + 4, this.#memory.view.getUint32(address)).slice();
     } catch (cause) {
-      this.#dead = new Error(`the WebAssembly engine trapped, after printing ${JSON.stringify(this.#stderr)}`, { cause });
-      throw this.#dead;
+      this.#trap = new Error(`the WebAssembly engine trapped, after printing ${JSON.stringify(this.#stderr)}`, { cause });
+      throw this.#trap;
     }
   }
 
-  get dead() {
-    return this.#dead !== undefined;
+  get trapped() {
+    return this.#trap !== undefined;
   }
 
-  /** Makes an error of a failure that the guest reported. @param {string} reason */
+  /** Adds the host's side to a failure that the guest reported. @param {string} reason */
   explain(reason) {
     const cause = this.#files?.lastError();
-    return new Error(cause ? `${reason} (the host's filesystem said: ${cause})` : reason);
-  }
-
-  /** Ends the instance as a kill would, and releases its files. */
-  discard() {
-    this.#dead ??= new Error("the server is closed");
-    this.#files?.close();
-    this.#files = undefined;
+    return cause ? `${reason} (the host's filesystem said: ${cause})` : reason;
   }
 }

@@ -1,4 +1,4 @@
-// ZooKeeper's big-endian encoding, which the ABI uses too.
+// The big-endian encoding of the ABI's records, which is also ZooKeeper's.
 
 /** An int, a long, a bool, a string or a buffer. @typedef {number | bigint | boolean | string | Uint8Array} Field */
 
@@ -29,7 +29,7 @@ export class Reader {
 
   /** @param {number} count */
   #skip(count) {
-    if (count < 0 || count > this.remaining) throw new RangeError("a record is cut short");
+    if (count < 0 || count > this.remaining) throw new RangeError("a record is truncated");
     this.#at += count;
     return this.#at - count;
   }
@@ -49,7 +49,8 @@ export class Reader {
   /** Null reads as empty. */
   buffer() {
     const length = this.int();
-    return this.#bytes.subarray(this.#skip(length === -1 ? 0 : length), this.#at);
+    const start = this.#skip(length === -1 ? 0 : length);
+    return this.#bytes.subarray(start, this.#at);
   }
 
   text() {
@@ -84,7 +85,8 @@ export class ByteQueue {
 
   /** What it returns is never overwritten. */
   take(count = this.length) {
-    const taken = this.#bytes.subarray(this.#start, (this.#start += count));
+    const taken = this.#bytes.subarray(this.#start, this.#start + count);
+    this.#start += count;
     if (this.length === 0 && this.#bytes.length > IDLE_BYTES) [this.#bytes, this.#start, this.#end] = [new Uint8Array(0), 0, 0];
     return taken;
   }

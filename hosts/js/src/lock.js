@@ -1,4 +1,4 @@
-// Node has no flock, and only flock keeps out a native Paddock too, and ends with its process.
+// The lock must be flock: only that keeps out a native Paddock too, and ends with its process. Node has no call for it.
 
 import { spawnSync } from "node:child_process";
 import { closeSync, constants, openSync } from "node:fs";

@@ -1,6 +1,6 @@
 /**
  * The engine's settings, by the names in docs/abi.md. Most are zoo.cfg keys.
- * @typedef {Record<string, number | boolean | string | string[]>} Settings
+ * @typedef {Record<string, number | boolean | string | string[] | object>} Settings
  */
 
 /**
@@ -22,11 +22,9 @@
  */
 
 export const OPTION_NAMES = ["settings", "manualClock", "tree", "files", "recordRequests", "log", "module"];
-export const TICK_MS = 100;
-export const MEMORY_DIR = "/data";
 
 /**
- * A misspelt dataDir would otherwise keep the data in memory, without a word.
+ * A misspelt dataDir would otherwise keep the data in memory, with no error.
  * @param {object} options
  * @param {string[]} names
  */
@@ -34,24 +32,4 @@ export function refuseUnknown(options, names) {
   for (const name of Object.keys(options)) {
     if (!names.includes(name)) throw new TypeError(`start has no option ${JSON.stringify(name)}: its options are ${names.join(", ")}`);
   }
-}
-
-/**
- * @param {Options} options
- * @param {boolean} inMemory
- * @returns {Settings}
- */
-export function chooseSettings({ settings = {}, manualClock }, inMemory) {
-  for (const key of Object.keys(settings)) {
-    if (/^data(log)?dir$/i.test(key)) throw new TypeError(`${key} cannot be among the settings: give the directory as an option of its own`);
-  }
-  return {
-    tickTime: TICK_MS,
-    maxSessionTimeout: 24 * 3600 * 1000,
-    "paddock.purgeAfterSnapshot": true,
-    snapSizeLimitInKb: (inMemory ? 16 : 256) * 1024,
-    ...(inMemory && { preAllocSize: 0 }),
-    ...(manualClock && { "znode.container.checkIntervalMs": TICK_MS, "znode.container.maxPerMinute": 20_000_000 }),
-    ...settings,
-  };
 }

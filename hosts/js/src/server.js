@@ -1,160 +1,161 @@
-import { Command, Engine } from "./engine.js";
-import { Network, toSession } from "./network.js";
-import { TICK_MS, chooseSettings } from "./options.js";
-import { History } from "./requests.js";
-import { Clock, Run } from "./run.js";
-import { plant } from "./seed.js";
+import { Command } from "./engine.js";
+import { Loop } from "./loop.js";
 import { connectStreams } from "./streams.js";
+import { parseRequests, toData, toSession } from "./values.js";
 
-/** @import { Peer } from "./link.js" */
-/** @import { SessionID } from "./network.js" */
+/** @import { HostFiles } from "./instance.js" */
+/** @import { Peer } from "./loop.js" */
 /** @import { LogRecord, Options } from "./options.js" */
-/** @import { Storage } from "./storage.js" */
+/** @import { Request, SessionID } from "./values.js" */
+
+/**
+ * What differs between Node and a browser.
+ * @typedef {object} Platform
+ * @property {WebAssembly.Module} module
+ * @property {(task: () => void) => void} defer runs a task after this turn of the event loop
+ * @property {string} [address] where the server listens
+ * @property {Directories} [directories]
+ */
+
+/**
+ * The directories of the host that the module may reach.
+ * @typedef {object} Directories
+ * @property {{dataDir?: string, dataLogDir?: string, seedDataDirs: string[]}} names as the module is to know them
+ * @property {HostFiles} files
+ * @property {() => void} lock creates and locks the data directories, if there are any
+ * @property {() => void} release closes the files that are open, and unlocks
+ */
 
 /** The message that is logged when a running server fails. */
 export const STOPPED = "the server has stopped";
-const DEFAULT_MAX_FRAME_BYTES = 0xfffff;
-// An advance takes several steps, since each can make work for the next: an expiry empties a container, and that its parent.
-const MAX_ADVANCE_STEPS = 100;
 
 /** @param {LogRecord} record */
 function showFailures({ level, message, fields }) {
   if (level === "error") console.error(`paddock: ${message}`, fields);
 }
 
-/** A standalone ZooKeeper server, and the controls that make it misbehave on cue. Get one from `start`. */
+/** A standalone ZooKeeper server, and the controls that make it fail when a test says so. Get one from `start`. */
 export class Server {
-  #storage;
-  #settings;
+  #platform;
+  #options;
   #log;
-  #defer;
-  #clock;
-  #network;
-  /** Undefined while the server is down. @type {Run | undefined} */
-  #run;
-  /** Counts the stops, so that a start can tell that one overtook it. */
-  #stops = 0;
-  #starting = Promise.resolve();
+  /** Set by launch. @type {Loop} */
+  #loop = /** @type {never} */ (undefined);
+  #running = false;
   #closed = false;
   /** @type {Error | undefined} */
   #failure;
+  /** The promises of loseNextReply, by tag. @type {Map<number, {resolve: (write: Request) => void, reject: (error: Error) => void}>} */
+  #losses = new Map();
+  #lastTag = 0;
 
-  /**
-   * @param {Storage} storage
-   * @param {Options} options
-   * @param {(task: () => void) => void} defer
-   */
-  constructor(storage, options, defer) {
-    this.#storage = storage;
-    this.#settings = { ...chooseSettings(options, storage.inMemory), ...storage.dirs };
+  /** @param {Platform} platform @param {Options} options */
+  constructor(platform, options) {
+    this.#platform = platform;
+    this.#options = options;
     this.#log = options.log ?? showFailures;
-    this.#defer = defer;
-    this.#clock = new Clock(options.manualClock ?? false);
-    this.#network = new Network({
-      maxFrameBytes: Number(options.settings?.["jute.maxbuffer"] ?? DEFAULT_MAX_FRAME_BYTES),
-      recording: options.recordRequests ?? true,
-      command: (command, ...fields) => this.#run?.command(command, ...fields),
-      catchUp: () => this.#run?.step(),
-    });
   }
 
-  /**
-   * @template {Server} S
-   * @param {S} server
-   * @param {Options["tree"]} tree
-   */
-  static async launch(server, tree) {
-    if (tree) await server.#plant(tree);
+  /** @template {Server} S @param {S} server */
+  static async launch(server) {
+    const { files = {}, tree = {} } = server.#options;
+    const loop = await server.#newLoop();
+    for (const [name, data] of Object.entries(files)) loop.call(Command.seedFile, name, toData(name, data));
+    for (const [path, data] of Object.entries(tree)) loop.call(Command.seedNode, path, toData(path, data));
+    server.#loop = loop;
     await server.restart();
     return server;
   }
 
-  /** @param {NonNullable<Options["tree"]>} tree */
-  async #plant(tree) {
-    const engine = new Engine(await this.#storage.acquire(), this.#log);
-    try {
-      engine.open({ ...this.#settings, skipACL: true }, this.#storage.inMemory);
-      this.#clock.tell(engine);
-      plant(engine, tree);
-      engine.ask(Command.close);
-    } finally {
-      this.#storage.release();
-    }
+  async #newLoop() {
+    const { module, defer, address, directories } = this.#platform;
+    const loop = await Loop.create(module, directories?.files, {
+      defer,
+      log: this.#log,
+      lostReply: (tag, request) => {
+        this.#losses.get(tag)?.resolve(parseRequests(request));
+        this.#losses.delete(tag);
+      },
+      failed: (error) => this.#fail(error),
+    });
+    const { settings, manualClock, recordRequests } = this.#options;
+    loop.call(Command.newFixture, JSON.stringify({ settings, manualClock, recordRequests, address, ...directories?.names }));
+    return loop;
   }
 
-  /** @param {number} stops */
-  async #start(stops) {
-    const engine = new Engine(await this.#storage.acquire(), this.#log);
-    if (stops !== this.#stops) return this.#storage.release();
-    try {
-      engine.open(this.#settings, this.#storage.inMemory);
-    } catch (error) {
-      this.#storage.release();
-      throw error;
-    }
-    engine.onSend = (send) => this.#network.links.get(send.conn)?.deliver(send);
-    this.#failure = undefined;
-    this.#run = new Run(engine, this.#clock, this.#defer, (error) => {
-      this.#failure = error;
-      this.crash();
-      this.#log({ level: "error", message: STOPPED, fields: { error: error.message } });
-    });
-    this.#run.tick();
-    if (this.#failure) throw this.#failure;
+  /** @param {Error} error */
+  #fail(error) {
+    if (!this.#running) return;
+    this.#failure = error;
+    this.#endRun();
+    if (this.#loop.trapped) this.#cancelLosses(error);
+    this.#log({ level: "error", message: STOPPED, fields: { error: error.message } });
+  }
+
+  #endRun() {
+    this.#running = false;
+    this.#platform.directories?.release();
+  }
+
+  /** @param {Error} reason */
+  #cancelLosses(reason) {
+    for (const { reject } of this.#losses.values()) reject(reason);
+    this.#losses.clear();
   }
 
   /** @protected @param {Peer} peer */
-  admit(peer) {
-    const link = this.#network.admit(peer);
-    if (!this.#run) link.cut();
-    return link;
+  accept(peer) {
+    return this.#loop.connect(peer);
   }
 
   /** Opens a connection that needs no socket. */
   connect() {
-    return connectStreams((peer) => this.admit(peer));
+    return connectStreams((peer) => this.accept(peer));
   }
 
-  /** Stops the server for good. It rejects if the server had failed, as on a full disk. */
+  /** Stops the server permanently. It rejects if the server had failed, as on a full disk. */
   async close() {
     this.#closed = true;
+    this.#cancelLosses(new Error("the server was closed before a write matched loseNextReply"));
     this.stop();
-    await this.#starting;
     if (this.#failure) throw this.#failure;
   }
 
   /** Shuts down cleanly. Until `restart`, every connection is closed as it arrives, and no session expires. */
   stop() {
-    this.#run?.close();
+    if (!this.#running) return;
+    this.#loop.call(Command.stop);
     this.#endRun();
   }
 
   /**
    * Stops by a power cut, or on a directory by a kill. Under the default settings no acknowledged write is lost.
-   * @param {number} [seed] In memory, 0 loses all that is unsynced, and any other seed tears it.
+   * @param {number} [seed] In memory, 0 loses all that is unsynced, and any other seed loses part of it.
    */
   crash(seed = 0) {
-    this.#endRun(BigInt(seed));
+    if (!this.#running) return;
+    this.#loop.call(Command.crash, BigInt(seed));
+    this.#endRun();
   }
 
-  /** @param {bigint} [crashSeed] */
-  #endRun(crashSeed) {
-    const run = this.#run;
-    this.#stops++;
-    this.#run = undefined;
-    run?.abandon();
-    this.#network.drop([]);
-    if (run) this.#storage.release(crashSeed);
-  }
-
-  /** Stops the server if it is running, and starts it on the same files and port. Sessions survive, each with its whole timeout ahead. */
+  /** Stops the server if it is running, and starts it on the same files and port. Sessions survive, and their timeouts start again. */
   async restart() {
+    // Files on disk outlive a trap, so a new instance can serve them.
+    if (this.#loop.trapped && this.#platform.directories?.names.dataDir) {
+      const loop = await this.#newLoop();
+      if (this.#loop.trapped) this.#loop = loop; // unless another restart was faster
+    }
     if (this.#closed) throw new Error("restart after close: use stop for a server that is to come back");
     this.stop();
-    const stops = this.#stops;
-    const started = this.#starting.then(() => this.#start(stops));
-    this.#starting = started.catch(() => {}); // the caller hears of it
-    await started;
+    try {
+      this.#platform.directories?.lock();
+      this.#loop.call(Command.start, crypto.getRandomValues(new Uint8Array(32)));
+    } catch (error) {
+      this.#endRun();
+      throw error;
+    }
+    this.#failure = undefined;
+    this.#running = true;
   }
 
   /**
@@ -162,70 +163,73 @@ export class Server {
    * @param {SessionID} id
    */
   expireSession(id) {
-    return this.#run?.expireSession(toSession(id)) ?? false;
+    return this.#loop.call(Command.expireSession, toSession(id)).result.bool();
   }
 
   /**
-   * Closes the connections of the given sessions, or all if none is given. The sessions live on.
+   * Closes the connections of the given sessions, or all if none is given. The sessions stay open.
    * @param {...SessionID} sessions
    */
   dropConnections(...sessions) {
-    this.#network.drop(sessions.map(toSession));
+    this.#loop.call(Command.dropConnections, sessions.length, ...sessions.map(toSession));
   }
 
   /**
-   * Cuts the given sessions off, or all clients if none is given, as a partition would. Their connections, new
+   * Cuts off the given sessions, or all clients if none is given, as a partition would. Their connections, new
    * ones too, stay open and carry nothing. Call the result to resume; what was held back then arrives.
    * @param {...SessionID} sessions
    */
   stall(...sessions) {
-    return this.#network.stall(sessions.map(toSession));
+    const loop = this.#loop;
+    const stall = loop.call(Command.stall, sessions.length, ...sessions.map(toSession)).result.int();
+    return () => void loop.call(Command.resume, stall);
   }
 
   /**
-   * Lets the next successful write to a path that starts with pathPrefix take effect,
-   * and drops its connection in place of the reply. Resolves to that request.
+   * Lets the next successful write to the node at path, or below it, take effect, and closes its connection
+   * in place of the reply. Resolves to that request. Rejects if the server is closed first.
+   * @returns {Promise<Request>}
    */
-  loseNextReply(pathPrefix = "") {
-    return this.#network.loseNextReply(pathPrefix);
+  loseNextReply(path = "") {
+    if (typeof path !== "string") throw new TypeError("loseNextReply takes a path, as a string");
+    if (this.#closed) throw new Error("loseNextReply after close: call it before the write");
+    this.#lastTag++;
+    const tag = this.#lastTag;
+    this.#loop.call(Command.loseNextReply, tag, path);
+    const lost = new Promise((resolve, reject) => this.#losses.set(tag, { resolve, reject }));
+    lost.catch(() => {}); // a test need not wait for it
+    return lost;
   }
 
-  /** The requests that have reached the server, oldest first, without handshakes and pings. Only the latest 64 MiB are kept. */
+  /**
+   * The requests that have reached the server, oldest first, without handshakes and pings. Only the latest 64 MiB are kept.
+   * @returns {Request[]}
+   */
   requests() {
-    return this.#network.history.list();
+    return parseRequests(this.#loop.call(Command.requests).result.text());
   }
 
   clearRequests() {
-    this.#network.history = new History();
+    this.#loop.call(Command.clearRequests);
   }
 
   /** The time by the server's clock. */
   now() {
-    return new Date(this.#clock.wallMs);
+    return new Date(Number(this.#loop.call(Command.now).result.long()));
   }
 
   /**
-   * Moves a manual clock on. On return, sessions have expired, and lapsed TTL nodes and emptied containers are gone.
-   * A client that is connected keeps its session, as its pings would have seen to. One that is stalled or gone does not.
+   * Moves a manual clock forward. On return, sessions have expired, and expired TTL nodes and emptied containers are gone.
+   * A client that is connected keeps its session, as it would by its pings. One that is stalled or disconnected does not.
    * @param {number} ms
    */
   advance(ms) {
-    if (!this.#clock.manual) throw new Error("advance needs a server started with manualClock: true");
-    if (!Number.isSafeInteger(ms) || ms < 0) throw new RangeError(`cannot advance by ${ms}: give whole milliseconds, 0 or more`);
-    const step = Math.max(TICK_MS, Math.ceil(ms / MAX_ADVANCE_STEPS));
-    this.#run?.settle();
-    for (let left = ms; left > 0; left -= step) {
-      this.#clock.manualMs += Math.min(left, step);
-      this.#run?.settle(); // which tells the engine the time, before the pings
-      for (const link of this.#network.links.values()) link.ping();
-      this.#run?.tick();
-      this.#run?.settle();
-    }
+    if (!Number.isSafeInteger(ms)) throw new RangeError(`cannot advance by ${ms}: give whole milliseconds, 0 or more`);
+    this.#loop.call(Command.advance, BigInt(ms));
   }
 
   /** A copy of the in-memory version-2 folder, by file name. ZooKeeper can start on it, and so can `start({files})`. */
   files() {
-    this.#run?.settle();
-    return this.#storage.files();
+    return Object.fromEntries(this.#loop.call(Command.exportFiles).files);
   }
 }

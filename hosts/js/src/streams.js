@@ -1,13 +1,13 @@
-/** @import { Link, Peer } from "./link.js" */
+/** @import { Input, Peer } from "./loop.js" */
 
 /** One connection's bytes, in ZooKeeper's protocol. @typedef {{readable: ReadableStream<Uint8Array>, writable: WritableStream<Uint8Array>}} Connection */
 
 /**
  * Makes a connection that needs no socket.
- * @param {(peer: Peer) => Link} admit
+ * @param {(peer: Peer) => Input} accept
  * @returns {Connection}
  */
-export function connectStreams(admit) {
+export function connectStreams(accept) {
   /** @type {ReadableStreamDefaultController<Uint8Array>} */
   let replies;
   /** @type {(() => void)[]} */
@@ -18,11 +18,13 @@ export function connectStreams(admit) {
   let ended = false;
 
   const readable = new ReadableStream({
-    start: (controller) => void (replies = controller),
+    start(controller) {
+      replies = controller;
+    },
     pull: () => unread.splice(0).forEach((sent) => sent()),
     cancel() {
       ended = true;
-      link.cut();
+      input.closed();
     },
   });
   /** @param {boolean} value */
@@ -34,8 +36,9 @@ export function connectStreams(admit) {
     if (!ended) replies.close();
     ended = true;
     setPaused(false);
+    input.closed();
   }
-  const link = admit({
+  const input = accept({
     address: "127.0.0.1:0",
     write(data, sent) {
       unread.push(sent);
@@ -48,11 +51,14 @@ export function connectStreams(admit) {
   const writable = new WritableStream({
     async write(data) {
       if (ended) throw new Error("the connection is closed");
-      link.receive(data);
-      if (paused) await new Promise((resolve) => (resume = () => resolve(undefined)));
+      input.receive(data);
+      if (!paused) return;
+      await new Promise((resolve) => {
+        resume = () => resolve(undefined);
+      });
     },
-    close: () => link.endInput(),
-    abort: () => link.cut(),
+    close: () => input.endInput(),
+    abort: end,
   });
   return { readable, writable };
 }

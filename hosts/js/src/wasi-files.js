@@ -1,5 +1,5 @@
 // The WASI calls that the engine makes on files. node:wasi would not do: it cannot close the
-// files of an instance that is discarded, nor keep the session secret from other users.
+// files of an engine that has crashed, nor keep the session secret from other users.
 
 import fs from "node:fs";
 import { posix } from "node:path";
@@ -23,20 +23,16 @@ function refuse(code) {
 /** Preopens "/". */
 export class WasiFiles {
   #locate;
-  #unlock;
   /** @type {Map<number, {fd: number, name: string, names?: string[]}>} */
   #open = new Map();
+  /** No number is used twice: after a crash the guest's collector closes the old engine's files, at any time. */
   #lastFD = ROOT_FD;
   /** @type {string | undefined} */
   #lastError;
 
-  /**
-   * @param {(name: string) => string | undefined} locate gives the host's path, for one that the guest may reach
-   * @param {() => void} unlock
-   */
-  constructor(locate, unlock) {
+  /** @param {(name: string) => string | undefined} locate gives the host's path, for one that the guest may reach */
+  constructor(locate) {
     this.#locate = locate;
-    this.#unlock = unlock;
   }
 
   lastError() {
@@ -48,7 +44,7 @@ export class WasiFiles {
       for (const { fd } of this.#open.values()) fs.closeSync(fd);
     } finally {
       this.#open.clear();
-      this.#unlock();
+      this.#lastError = undefined;
     }
   }
 
@@ -104,7 +100,8 @@ export class WasiFiles {
           (oflags & OpenFlag.exclusive && O_EXCL) | (oflags & OpenFlag.truncate && O_TRUNC);
         const name = nameAt(dir, address, length);
         const mode = posix.basename(name).startsWith("paddock.state") ? 0o600 : 0o644;
-        this.#open.set(++this.#lastFD, { fd: fs.openSync(this.#path(name), flags, mode), name });
+        this.#lastFD++;
+        this.#open.set(this.#lastFD, { fd: fs.openSync(this.#path(name), flags, mode), name });
         memory.setSize(opened, this.#lastFD);
       },
       path_filestat_get: (dir, _lookup, name, length, stat) => putStat(memory, stat, fs.statSync(pathAt(dir, name, length), { bigint: true })),
@@ -165,7 +162,7 @@ function putStat(memory, address, stats) {
 }
 
 /**
- * Cuts the last entry short if it must: a buffer that is not full means the end of the directory.
+ * Truncates the last entry if necessary: a buffer that is not full means the end of the directory.
  * @param {Uint8Array} buffer @param {string[]} names @param {number} first
  */
 function putDirents(buffer, names, first) {

@@ -1,25 +1,27 @@
-// Lends this package's host code to the Go conformance suite, over stdin and stdout: see conformance/node_test.go.
-// A request is an op, an instance's id and bytes. An answer is an error, which may be empty, and bytes.
+// Lets the conformance suite drive this package's host code over standard input and output: see docs/conformance.md.
 import { readFileSync } from "node:fs";
 
-import { directoryStorage } from "../src/directory.js";
+import { mount } from "../src/directory.js";
+import { Instance } from "../src/instance.js";
 import { ByteQueue, Reader, frame } from "../src/jute.js";
 import { start } from "../src/node.js";
 
-const module = await WebAssembly.compile(readFileSync(process.argv[2]));
+const module = await WebAssembly.compile(readFileSync(process.env.PADDOCK_WASM));
 const instances = new Map();
 const parse = (bytes) => JSON.parse(Buffer.from(bytes));
 
 const ops = {
-  async mount(id, dirs) {
-    instances.set(id, await directoryStorage(module, ...parse(dirs)).acquire());
+  async create(id, dirs) {
+    const directories = mount(parse(dirs));
+    instances.set(id, { directories, instance: await Instance.create(module, directories.files) });
+    directories.lock();
   },
-  call: (id, commands) => instances.get(id).call(commands),
+  call: (id, commands) => instances.get(id).instance.call(commands),
   discard(id) {
-    instances.get(id).discard();
+    instances.get(id).directories.release();
     instances.delete(id);
   },
-  serve: async (_id, options) => (await start({ ...parse(options), module })).address,
+  serve: async (_id, dirs) => (await start({ ...parse(dirs), module })).address,
 };
 
 const input = new ByteQueue();

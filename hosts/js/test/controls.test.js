@@ -109,6 +109,27 @@ test("loseNextReply applies the write, and tells the client nothing", async (t) 
   await client.remove("/locks/mine");
 });
 
+test("loseNextReply matches whole names, and rejects at close", async (t) => {
+  const server = await start(t);
+  const lost = server.loseNextReply("/lock");
+  server.loseNextReply("/ignored"); // which must not be an unhandled rejection
+  await (await connect(t, server)).create("/lockout");
+  assert.throws(() => server.loseNextReply("lock"), /starts with a slash/);
+  await server.close();
+  await assert.rejects(lost, /closed before a write matched/);
+});
+
+test("the controls refuse a session that the server never had", async (t) => {
+  const first = await start(t);
+  const { session } = await connect(t, first);
+  assert.throws(() => first.stall(session, 7n), /never had the session 0x7/);
+  assert.throws(() => first.dropConnections(0n), /never had the session 0x0/);
+  assert.equal(first.expireSession(7n), false);
+  assert.equal(await ask(first, "ruok"), "imok");
+  const second = await start(t, { files: first.files() });
+  second.dropConnections(session); // a stored session is a known one
+});
+
 test("requests records what arrived, without credentials", async (t) => {
   const server = await start(t, { tree: { "/seeded": "" } });
   const client = await connect(t, server);

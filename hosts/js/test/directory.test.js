@@ -68,13 +68,18 @@ test("a trap stops the server, and loses nothing acknowledged", async (t) => {
   const server = await paddock.start({ dataDir, manualClock: true, log() {} });
   const client = await connect(t, server);
   await client.create("/kept");
-  const clock = t.mock.method(performance, "now", () => assert.fail("unwinds the guest, which reads the clock as it collects"));
+  const now = performance.now.bind(performance);
+  // This unwinds the guest, which reads the clock as it collects.
+  const clock = t.mock.method(performance, "now", () => (new Error().stack.includes("clock_time_get") ? assert.fail("trap") : now()));
   await assert.rejects(async () => {
     for (let i = 0; i < 100; i++) await client.setData("/kept", Buffer.alloc(500_000));
   }, { name: "CONNECTION_LOSS" });
   clock.mock.restore();
-  await assert.rejects(server.close(), /the WebAssembly engine trapped/);
-  assert.notEqual(await (await connect(t, await start(t, { dataDir }))).exists("/kept"), null);
+  assert.throws(() => server.now(), /the WebAssembly engine trapped/);
+  await (await start(t, { dataDir })).close(); // the trap has released the lock
+  await server.restart();
+  assert.notEqual(await (await connect(t, server)).exists("/kept"), null);
+  await server.close();
 });
 
 test("the lock holds between Node and the native server, both ways", async (t) => {

@@ -9,10 +9,10 @@ import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { ByteQueue, frame } from "../src/jute.js";
-import { Op } from "../src/requests.js";
 import { launch, skip } from "./chromium.js";
 import { nativeBin, start, tempDir } from "./helpers.js";
 
+const Op = { create: 1, multi: 14 };
 const HTML = `<img src=x onerror="document.title='run'">`;
 
 function unpack(name) {

@@ -80,7 +80,7 @@ test("says what is wrong with its options", async () => {
     [{ datadir: "x" }, /no option "datadir"/],
     [{ dataDir: "" }, /dataDir is empty/],
     [{ dataLogDir: "x" }, /dataDir is empty or missing/],
-    [{ dataDir: "x", files: {} }, /for a server in memory/],
+    [{ dataDir: "x", files: { "log.1": new Uint8Array() } }, /only in memory/],
     [{ settings: { dataDir: "x" } }, /cannot be among the settings/],
     [{ settings: { clientPort: 1 } }, /cannot be among the settings/],
     [{ dataDir: join(tempDir(), "absent"), settings: { "datadir.autocreate": false } }, /datadir.autocreate=true/],

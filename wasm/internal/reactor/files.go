@@ -1,74 +1,46 @@
 package reactor
 
 import (
+	"bytes"
 	"io/fs"
-	"path"
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/fixture"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/wasm/abi"
+	"github.com/paddock-zk/paddock/wasm/internal/testserver"
 )
 
 func (r *Reactor) doOnMemoryFiles(kind abi.Kind, d *wire.Decoder) error {
-	if kind == abi.Crash {
+	switch kind {
+	case abi.Crash:
 		seed := d.Int64()
-		return ifWhole(d, func() {
-			if r.engine, r.jobs = nil, [laneCount]job{}; seed == 0 {
-				r.memoryFiles = r.memoryFiles.CrashLosingAll()
-			} else {
-				r.memoryFiles = r.memoryFiles.Crash(uint64(seed))
-			}
+		return ifComplete(d, func() {
+			r.engine, r.jobs = nil, [laneCount]job{}
+			r.memoryFiles = testserver.CutPower(r.memoryFiles, seed)
 		})
+	case abi.GetFiles:
+		dir := d.Text()
+		return tryIfComplete(d, func() error { return r.addFiles(r.memoryFiles, dir, 0) })
+	default:
+		name, data := d.Text(), d.Buffer()
+		if r.isOpen() {
+			return errOpen
+		}
+		return tryIfComplete(d, func() error { return fixture.PutFile(r.memoryFiles, name, bytes.NewReader(data)) })
 	}
-	name := d.Text()
-	var data []byte
-	if kind == abi.PutFile {
-		data = d.Buffer()
-	}
-	switch {
-	case d.Failed():
-		return errMalformed
-	case kind == abi.GetFiles:
-		return r.getFiles(name)
-	case r.isOpen():
-		return errOpen
-	}
-	return r.putFile(name, data)
 }
 
-func (r *Reactor) putFile(name string, data []byte) error {
-	if err := r.memoryFiles.MkdirAll(path.Dir(name), abi.DirMode); err != nil {
-		return err
-	}
-	if err := afero.WriteFile(r.memoryFiles, name, data, abi.FileMode(name)); err != nil {
-		return err
-	}
-	return r.syncUpwards(name)
-}
-
-// syncUpwards keeps a later Crash from taking what the host put there.
-func (r *Reactor) syncUpwards(name string) error {
-	file, err := r.memoryFiles.Open(name)
-	if err != nil {
-		return err
-	}
-	err = file.Sync()
-	_ = file.Close() // nothing was written through it
-	if parent := path.Dir(name); err == nil && parent != name {
-		return r.syncUpwards(parent)
-	}
-	return err
-}
-
-func (r *Reactor) getFiles(dir string) error {
-	return afero.Walk(r.memoryFiles, dir, func(name string, info fs.FileInfo, err error) error {
+// addFiles gives a File for each one below dir, without the first prefixBytes of its path.
+func (r *Reactor) addFiles(files afero.Fs, dir string, prefixBytes int) error {
+	return afero.Walk(files, dir, func(name string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() {
 			return err
 		}
-		data, err := afero.ReadFile(r.memoryFiles, name)
+		data, err := afero.ReadFile(files, name)
 		if err == nil {
-			r.outputs.Add(abi.File, name, data)
+			r.outputs.Add(abi.File, name[prefixBytes:], data)
 		}
 		return err
 	})

@@ -17,6 +17,10 @@ type logHandler struct {
 	fields  []any
 }
 
+func (r *Reactor) newLogger(level slog.Level) *slog.Logger {
+	return slog.New(logHandler{outputs: &r.outputs, level: level})
+}
+
 func (h logHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
 
 func (h logHandler) Handle(_ context.Context, record slog.Record) error {

@@ -42,8 +42,10 @@ func (d direct) Call(commands abi.Batch) (abi.Batch, error) {
 func (direct) Close() error { return nil }
 
 // play returns the fields of each output, by kind.
-func play(commands abi.Batch) map[abi.Kind][][]byte {
-	outputs, _ := direct{New(mem.New())}.Call(commands)
+func play(commands abi.Batch) map[abi.Kind][][]byte { return playOn(New(mem.New()), commands) }
+
+func playOn(r *Reactor, commands abi.Batch) map[abi.Kind][][]byte {
+	outputs, _ := direct{r}.Call(commands)
 	byKind := map[abi.Kind][][]byte{}
 	for kind, fields := range outputs.Records() {
 		byKind[kind] = append(byKind[kind], fields.Rest())

@@ -13,25 +13,25 @@ import (
 var errNoView = errors.New("no view is open: send OpenView first")
 
 func (r *Reactor) doOnView(kind abi.Kind, d *wire.Decoder) error {
-	ask := r.readQuestion(kind, d)
+	query := r.readQuery(kind, d)
 	switch {
 	case d.Failed():
 		return errMalformed
 	case kind != abi.OpenView && r.view == nil:
 		return errNoView
 	}
-	answer, err := ask()
+	result, err := query()
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(answer)
+	text, err := json.Marshal(result)
 	if err == nil {
 		r.outputs.Add(abi.Result, text)
 	}
 	return err
 }
 
-func (r *Reactor) readQuestion(kind abi.Kind, d *wire.Decoder) (ask func() (any, error)) {
+func (r *Reactor) readQuery(kind abi.Kind, d *wire.Decoder) (query func() (any, error)) {
 	switch kind {
 	case abi.ViewTree:
 		zxid, search, expanded := d.Int64(), d.Text(), map[string]bool{}
