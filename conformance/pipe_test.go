@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	pipeCommand = flag.String("pipe", "", "have TestPipe play against the host that this `command` runs; spaces part its words")
+	pipeCommand = flag.String("pipe", "", "have TestPipe play against the host that this `command` runs; its arguments are separated by spaces")
 	pipeOnDisk  = flag.Bool("pipe-disk", false, "have TestPipe also play on real directories")
 )
 

@@ -56,7 +56,7 @@ func (h Host) in(t *testing.T) script.Host {
 	}}
 }
 
-// Run holds each host to the whole suite. It must pass every script, with the same
+// Run tests each host with the whole suite. It must pass every script, with the same
 // replies and files, to the byte, as the native engine in memory. With each snapshot
 // compression it must also serve the directories that the other hosts wrote.
 //

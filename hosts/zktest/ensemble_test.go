@@ -58,12 +58,14 @@ func wantEverywhere(t *testing.T, members []*zktest.Member, want ...string) {
 		conn := join(t, m.Addr())
 		var children []string
 		persist(t, func() (err error) {
-			if _, err = conn.Sync("/"); err == nil {
+			_, err = conn.Sync("/")
+			if err == nil {
 				children, _, err = conn.Children("/")
 			}
 			return err
 		})
-		if slices.Sort(children); !slices.Equal(children, append(want, "zookeeper")) {
+		slices.Sort(children)
+		if !slices.Equal(children, append(want, "zookeeper")) {
 			t.Errorf("member %d has %q, want %q", m.ID(), children, want)
 		}
 		conn.Close()

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// args is the words of a command that are not yet used. Each method uses some up, and keeps the first error for done.
+// args is the words of a command that are not yet used. Each method consumes some, and keeps the first error for done.
 type args struct {
 	words []string
 	err   error

@@ -22,8 +22,10 @@ func (s *Script) parseCommand(words []string) (action, error) {
 	}
 	verb := a.next("a command")
 	do := parseEngineCommand(verb, a)
-	if s.NeedsEngine = s.NeedsEngine || do != nil; do == nil {
+	if do == nil {
 		do = parseClientCommand(verb, a)
+	} else {
+		s.NeedsEngine = true
 	}
 	return repeated(times, do), a.done()
 }
@@ -47,10 +49,10 @@ func parseClientCommand(verb string, a *args) action {
 		return func(p *player) ([]outcome, error) { return p.connect(name, int32(min(timeoutMs, math.MaxInt32))) }
 	case "reconnect":
 		name, wrongPassword := a.next("a client's name"), a.flag("wrong-password")
-		return as(name, func(p *player, c *actor) ([]outcome, error) { return p.reconnect(c, wrongPassword) })
+		return as(name, func(p *player, c *scriptClient) ([]outcome, error) { return p.reconnect(c, wrongPassword) })
 	case "disconnect":
-		return as(a.next("a client's name"), func(_ *player, c *actor) ([]outcome, error) {
-			c.hangUp()
+		return as(a.next("a client's name"), func(_ *player, c *scriptClient) ([]outcome, error) {
+			c.disconnect()
 			return succeeded, nil
 		})
 	}
@@ -65,18 +67,18 @@ func parseClientCommand(verb string, a *args) action {
 	case len(a.words) > 0 && a.words[0] == "send":
 		a.next("send")
 		request := a.request()
-		return as(name, func(p *player, c *actor) ([]outcome, error) { return succeeded, p.send(c, request) })
+		return as(name, func(p *player, c *scriptClient) ([]outcome, error) { return succeeded, p.send(c, request) })
 	}
 	request := a.request()
-	return as(name, func(p *player, c *actor) ([]outcome, error) { return p.ask(c, request) })
+	return as(name, func(p *player, c *scriptClient) ([]outcome, error) { return p.ask(c, request) })
 }
 
-func as(name string, do func(*player, *actor) ([]outcome, error)) action {
+func as(name string, do func(*player, *scriptClient) ([]outcome, error)) action {
 	return func(p *player) ([]outcome, error) {
-		if p.actors[name] == nil {
+		if p.clients[name] == nil {
 			return nil, fmt.Errorf("there is no client %q: connect it first", name)
 		}
-		return do(p, p.actors[name])
+		return do(p, p.clients[name])
 	}
 }
 
@@ -101,7 +103,7 @@ func parseEngineCommand(verb string, a *args) action {
 	case "restart":
 		return func(p *player) ([]outcome, error) { return p.machine.restart() }
 	case "expire":
-		return as(a.next("a client's name"), func(p *player, c *actor) ([]outcome, error) { return p.machine.expire(c.session.SessionID) })
+		return as(a.next("a client's name"), func(p *player, c *scriptClient) ([]outcome, error) { return p.machine.expire(c.session.SessionID) })
 	case "report":
 		return func(p *player) ([]outcome, error) { return p.machine.report() }
 	case "files":

@@ -18,7 +18,7 @@ import (
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 )
 
-// dataFolder is the dataDir, inside a Dir. A script's dataLogDir lies beside it.
+// dataFolder is the dataDir, inside a Dir. A script's dataLogDir is beside it.
 const dataFolder = "data"
 
 // A Dir is a directory that holds all of one server's files.
@@ -37,8 +37,9 @@ func (d *Dir) read() (Files, error) {
 			return err
 		}
 		inside, err := filepath.Rel(d.Path, name)
+		files[filepath.ToSlash(inside)] = nil
 		// An empty file, such as the lock, may be one that Windows lets no one else read.
-		if files[filepath.ToSlash(inside)] = nil; err == nil && info.Size() > 0 {
+		if err == nil && info.Size() > 0 {
 			files[filepath.ToSlash(inside)], err = afero.ReadFile(d.Fs, name)
 		}
 		return err
@@ -59,7 +60,7 @@ func (h Host) newDirWith(files Files) (*Dir, error) {
 // cutPower returns a Dir of package mem as it is found afterwards, without what was not synced.
 func (d *Dir) cutPower() *Dir { return &Dir{d.Fs.(*mem.Fs).CrashLosingAll(), d.Path} }
 
-// copyTo gives what the death of the process would leave, while the engine still has the original.
+// copyTo gives what a killed process would leave, while the engine still has the original.
 func (d *Dir) copyTo(host Host) (*Dir, error) {
 	files, err := d.read()
 	if err != nil {
@@ -106,7 +107,8 @@ func (d *Dir) damage(name string, offset int64) error {
 		return err
 	}
 	var b [1]byte
-	if _, err = file.ReadAt(b[:], offset); err == nil {
+	_, err = file.ReadAt(b[:], offset)
+	if err == nil {
 		_, err = file.WriteAt([]byte{^b[0]}, offset)
 	}
 	return cmp.Or(err, file.Close())

@@ -108,8 +108,8 @@ func (h Host) Tree(files Files) (tree treedump.Tree, err error) {
 	defer m.abandon()
 	m.settings.SkipACL = true
 	p := newPlayer(m.dial)
-	err = p.asJanitor(func(janitor *actor) (err error) {
-		tree, err = treedump.Walk(func(requests ...proto.Request) ([]proto.Reply, error) { return p.exchange(janitor, requests...) })
+	err = p.asAdmin(func(admin *scriptClient) (err error) {
+		tree, err = treedump.Walk(func(requests ...proto.Request) ([]proto.Reply, error) { return p.exchange(admin, requests...) })
 		return err
 	})
 	if err != nil {

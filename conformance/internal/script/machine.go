@@ -29,7 +29,7 @@ type machine struct {
 	sinceStartMs, bootMs int64 // on the script's clock: now, and when the engine started
 	nextTickMs           int64 // on the engine's
 
-	lines      map[core.ConnID]*engineLine
+	conns      map[core.ConnID]*engineConn
 	lastConn   core.ConnID
 	transcript []byte // each frame that a client has read
 }
@@ -37,7 +37,7 @@ type machine struct {
 func newMachine(host Host, dir *Dir) *machine {
 	settings := core.DefaultSettings()
 	settings.TickMs, settings.PreAllocKB = 2000, 16
-	return &machine{host: host, dir: dir, settings: settings, lines: map[core.ConnID]*engineLine{}}
+	return &machine{host: host, dir: dir, settings: settings, conns: map[core.ConnID]*engineConn{}}
 }
 
 func (m *machine) now() core.Time {
@@ -65,7 +65,8 @@ func (m *machine) open() error {
 	m.starts++
 	copy(options.Entropy[:], fmt.Sprint("start ", m.starts))
 	engine, err := m.host.Open(options)
-	if m.stopped = err != nil; err == nil {
+	m.stopped = err != nil
+	if err == nil {
 		m.engine, m.bootMs, m.held = engine, m.sinceStartMs, [2]bool{}
 	}
 	return err
@@ -87,8 +88,8 @@ func (m *machine) stop() error {
 	err := m.engine.Close(m.now())
 	m.engine.Drain(m.deliver)
 	m.engine, m.stopped = nil, true
-	if len(m.lines) > 0 && err == nil {
-		return fmt.Errorf("the engine closed, and left %d connections open", len(m.lines))
+	if len(m.conns) > 0 && err == nil {
+		return fmt.Errorf("the engine closed, and left %d connections open", len(m.conns))
 	}
 	return err
 }
@@ -124,18 +125,18 @@ func (m *machine) changeFiles(change func(*Dir) error) ([]outcome, error) {
 	return succeeded, change(m.dir)
 }
 
-// abandon frees the engine, if there is one, and takes no notice of what it says or writes.
+// abandon frees the engine, if there is one, and ignores its last replies and writes.
 func (m *machine) abandon() {
 	if m.engine != nil {
 		_ = m.engine.Close(m.now())
 	}
-	for id := range m.lines {
+	for id := range m.conns {
 		m.deliver(core.Output{Conn: id, Close: true})
 	}
 	m.engine = nil
 }
 
-// advance ticks only when the engine asked for it, so a host that misreports that moment is found out.
+// advance ticks only when the engine asked for it, so a host that misreports that moment fails.
 func (m *machine) advance(ms int64) error {
 	end := m.sinceStartMs + ms
 	for m.nextTickMs <= end-m.bootMs {
@@ -150,7 +151,8 @@ func (m *machine) advance(ms int64) error {
 
 func (m *machine) tick() error {
 	now := m.now()
-	if m.nextTickMs = m.engine.Tick(now); m.nextTickMs <= now.ElapsedMs {
+	m.nextTickMs = m.engine.Tick(now)
+	if m.nextTickMs <= now.ElapsedMs {
 		return cmp.Or(m.engine.Err(), fmt.Errorf("at %d ms, Tick asked for the next one at %d ms", now.ElapsedMs, m.nextTickMs))
 	}
 	return m.settle()

@@ -10,28 +10,28 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// A line is a connection: a *client.Conn, or one to an engine.
-type line interface {
+// A conn is a connection: a *client.Conn, or one to an engine.
+type conn interface {
 	Write(raw []byte) error
-	// ReadFrame fails with client.ErrClosed, or with errSilent where a socket would wait for ever.
+	// ReadFrame fails with client.ErrClosed, or with errNoOutput where a socket would wait for ever.
 	ReadFrame() ([]byte, error)
 	Close()
 }
 
-var errSilent = errors.New("the server has nothing to say")
+var errNoOutput = errors.New("the server has sent nothing")
 
 // A player plays one script.
 type player struct {
-	dial      func() (line, error)
+	dial      func() (conn, error)
 	machine   *machine // nil over TCP
 	root      root
-	actors    map[string]*actor
+	clients   map[string]*scriptClient
 	variables variables
 	logins    []proto.Request // each digest identity that the script has used
 }
 
-func newPlayer(dial func() (line, error)) *player {
-	return &player{dial: dial, actors: map[string]*actor{}, variables: variables{}}
+func newPlayer(dial func() (conn, error)) *player {
+	return &player{dial: dial, clients: map[string]*scriptClient{}, variables: variables{}}
 }
 
 func (p *player) play(s *Script) error {
@@ -51,52 +51,53 @@ func (p *player) perform(do action, want []outcome) error {
 	return p.variables.check(want, got)
 }
 
-// An actor is a named client. It never pings or reconnects unless the script says so.
-type actor struct {
+// A scriptClient is a named client. It never pings or reconnects unless the script says so.
+type scriptClient struct {
 	session  wire.ConnectResponse
 	lastZxid int64
 
-	line   line // nil if it has hung up
+	conn   conn // nil while it is disconnected
 	stream proto.Stream
 	events []proto.Reply // not yet shown to the script
 }
 
-func (c *actor) hangUp() {
-	if c.line != nil {
-		c.line.Close()
+func (c *scriptClient) disconnect() {
+	if c.conn != nil {
+		c.conn.Close()
 	}
-	c.line, c.stream, c.events = nil, proto.Stream{}, nil
+	c.conn, c.stream, c.events = nil, proto.Stream{}, nil
 }
 
 func (p *player) connect(name string, timeoutMs int32) ([]outcome, error) {
-	if p.actors[name] != nil {
+	if p.clients[name] != nil {
 		return nil, fmt.Errorf("there is a client %q already: choose another name", name)
 	}
-	p.actors[name] = &actor{}
+	p.clients[name] = &scriptClient{}
 	hello := client.NewSession()
 	hello.TimeoutMs = timeoutMs
-	return p.shakeHands(p.actors[name], hello)
+	return p.handshake(p.clients[name], hello)
 }
 
-func (p *player) reconnect(c *actor, wrongPassword bool) ([]outcome, error) {
+func (p *player) reconnect(c *scriptClient, wrongPassword bool) ([]outcome, error) {
 	hello := client.Resume(c.session)
-	if hello.LastZxidSeen = c.lastZxid; wrongPassword {
+	hello.LastZxidSeen = c.lastZxid
+	if wrongPassword {
 		hello.Password = make([]byte, wire.PasswordSize)
 	}
-	return p.shakeHands(c, hello)
+	return p.handshake(c, hello)
 }
 
-func (p *player) shakeHands(c *actor, hello wire.ConnectRequest) ([]outcome, error) {
-	c.hangUp()
-	line, err := p.dial()
+func (p *player) handshake(c *scriptClient, hello wire.ConnectRequest) ([]outcome, error) {
+	c.disconnect()
+	opened, err := p.dial()
 	if err != nil {
 		return nil, err
 	}
-	c.line = line
-	if err := line.Write(proto.AppendHandshake(nil, hello)); err != nil {
+	c.conn = opened
+	if err := opened.Write(proto.AppendHandshake(nil, hello)); err != nil {
 		return nil, err
 	}
-	frame, err := line.ReadFrame()
+	frame, err := opened.ReadFrame()
 	if errors.Is(err, client.ErrClosed) {
 		return only("closed"), nil
 	} else if err != nil {
@@ -114,26 +115,27 @@ func (p *player) shakeHands(c *actor, hello wire.ConnectRequest) ([]outcome, err
 }
 
 // send leaves a closed connection for receive to find.
-func (p *player) send(c *actor, request proto.Request) error {
-	if c.line == nil {
+func (p *player) send(c *scriptClient, request proto.Request) error {
+	if c.conn == nil {
 		return errors.New("the client has no connection: reconnect it first")
 	}
 	if request.Op == wire.OpAuth && request.Scheme == "digest" {
 		p.logins = append(p.logins, request)
 	}
-	if request = p.root.place(request); request.Watches != nil {
+	request = p.root.place(request)
+	if request.Watches != nil {
 		request.Watches.RelativeZxid = c.lastZxid
 	}
-	if err := c.line.Write(c.stream.Append(nil, request)); !errors.Is(err, client.ErrClosed) {
+	if err := c.conn.Write(c.stream.Append(nil, request)); !errors.Is(err, client.ErrClosed) {
 		return err
 	}
 	return nil
 }
 
 // receive returns the replies to all that was sent. With an error it returns those before it.
-func (c *actor) receive() (replies []proto.Reply, err error) {
+func (c *scriptClient) receive() (replies []proto.Reply, err error) {
 	for c.stream.Pending() > 0 {
-		frame, err := c.line.ReadFrame()
+		frame, err := c.conn.ReadFrame()
 		if err != nil {
 			return replies, err
 		}
@@ -150,7 +152,7 @@ func (c *actor) receive() (replies []proto.Reply, err error) {
 	return replies, nil
 }
 
-func (p *player) replies(c *actor) ([]outcome, error) {
+func (p *player) replies(c *scriptClient) ([]outcome, error) {
 	replies, err := c.receive()
 	if p.machine == nil && slices.ContainsFunc(replies, refusesTTL) {
 		return nil, ErrNoTTL
@@ -158,14 +160,14 @@ func (p *player) replies(c *actor) ([]outcome, error) {
 	switch outcomes := p.describe(replies); {
 	case errors.Is(err, client.ErrClosed):
 		return append(outcomes, only("closed")...), nil
-	case errors.Is(err, errSilent):
+	case errors.Is(err, errNoOutput):
 		return outcomes, nil
 	default:
 		return outcomes, err
 	}
 }
 
-func (p *player) ask(c *actor, request proto.Request) ([]outcome, error) {
+func (p *player) ask(c *scriptClient, request proto.Request) ([]outcome, error) {
 	if err := p.send(c, request); err != nil {
 		return nil, err
 	}
@@ -173,7 +175,7 @@ func (p *player) ask(c *actor, request proto.Request) ([]outcome, error) {
 }
 
 // events takes the events so far. A server sends them ahead of the reply to any later request.
-func (p *player) events(c *actor) ([]outcome, error) {
+func (p *player) events(c *scriptClient) ([]outcome, error) {
 	got, err := p.ask(c, proto.Request{Op: wire.OpPing})
 	if err == nil {
 		err = p.variables.check(succeeded, got)
@@ -184,7 +186,7 @@ func (p *player) events(c *actor) ([]outcome, error) {
 }
 
 // exchange is for the suite's own requests, each of which must be answered.
-func (p *player) exchange(c *actor, requests ...proto.Request) ([]proto.Reply, error) {
+func (p *player) exchange(c *scriptClient, requests ...proto.Request) ([]proto.Reply, error) {
 	for _, request := range requests {
 		if err := p.send(c, request); err != nil {
 			return nil, err

@@ -34,7 +34,8 @@ func (p *player) factsOf(r proto.Reply) map[string]string {
 	}
 	switch r.Op {
 	case wire.OpGetData:
-		if facts["data"] = string(r.Data); r.Data == nil {
+		facts["data"] = string(r.Data)
+		if r.Data == nil {
 			facts["data"] = null
 		}
 	case wire.OpGetACL:
@@ -68,7 +69,7 @@ func (p *player) nameOf(session int64) string {
 	if session == 0 {
 		return "none"
 	}
-	for name, c := range p.actors {
+	for name, c := range p.clients {
 		if c.session.SessionID == session {
 			return name
 		}

@@ -2,7 +2,7 @@
 //
 // A script plays the same way on an engine, which it drives without sockets,
 // goroutines or a real clock, and over TCP. Each command gives a list of
-// outcomes, which is held against what follows its "=>".
+// outcomes, which is compared with what follows its "=>".
 package script
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/paddock-zk/paddock/core"
 )
 
-// A Script is one story, told to a server that starts empty.
+// A Script is a list of commands for a server that starts empty.
 type Script struct {
 	Name string
 	// NeedsEngine is set if it controls the settings, the clock or the disk, so cannot be played over TCP.
@@ -25,7 +25,7 @@ type Script struct {
 	steps []step
 }
 
-// An action is a command, ready to be carried out.
+// An action is a command, ready to run.
 type action func(*player) ([]outcome, error)
 
 type step struct {
@@ -66,12 +66,14 @@ func (s *Script) addStep(st step, words []string) (err error) {
 		return errors.New("a quote is not closed")
 	}
 	if arrow := slices.Index(words, "=>"); arrow >= 0 {
-		if st.want, err = parseOutcomes(words[arrow+1:]); err != nil {
+		st.want, err = parseOutcomes(words[arrow+1:])
+		if err != nil {
 			return err
 		}
 		words = words[:arrow]
 	}
-	if st.do, err = s.parseCommand(words); err != nil {
+	st.do, err = s.parseCommand(words)
+	if err != nil {
 		return err
 	}
 	s.NeedsEngine = s.NeedsEngine || slices.ContainsFunc(st.want, outcome.tellsTime)

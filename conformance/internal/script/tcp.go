@@ -56,21 +56,21 @@ func (r root) place(request proto.Request) proto.Request {
 // PlayOverTCP plays a script that does not need an engine against the server at addr. It works
 // under a new node, and whether or not it passes, closes its sessions and deletes that node.
 func (s *Script) PlayOverTCP(addr string) (failure, cleanup error) {
-	p := newPlayer(func() (line, error) { return client.Dial(addr) })
+	p := newPlayer(func() (conn, error) { return client.Dial(addr) })
 	p.root = root("/paddock-conformance-" + rand.Text())
-	if err := p.asJanitor(func(janitor *actor) error {
-		return p.require(janitor, proto.Create("/", nil, wire.ModePersistent))
+	if err := p.asAdmin(func(admin *scriptClient) error {
+		return p.require(admin, proto.Create("/", nil, wire.ModePersistent))
 	}); err != nil {
 		return fmt.Errorf("cannot create %s at %s: %w", p.root, addr, err), nil
 	}
 	failure = p.play(s)
-	for _, c := range p.actors {
+	for _, c := range p.clients {
 		if c.session.SessionID != 0 {
 			cleanup = errors.Join(cleanup, p.endSession(c))
 		}
-		c.hangUp()
+		c.disconnect()
 	}
-	cleanup = errors.Join(cleanup, p.asJanitor(func(janitor *actor) error { return p.deleteAll(janitor, "/") }))
+	cleanup = errors.Join(cleanup, p.asAdmin(func(admin *scriptClient) error { return p.deleteAll(admin, "/") }))
 	if cleanup != nil {
 		cleanup = fmt.Errorf("cannot clean up; delete %s by hand: %w", p.root, cleanup)
 	}
@@ -78,7 +78,7 @@ func (s *Script) PlayOverTCP(addr string) (failure, cleanup error) {
 }
 
 // endSession closes a session, unless it has ended already.
-func (p *player) endSession(c *actor) error {
+func (p *player) endSession(c *scriptClient) error {
 	got, err := p.reconnect(c, false)
 	if err != nil || got[0].words[0] == "expired" {
 		return err
@@ -86,44 +86,44 @@ func (p *player) endSession(c *actor) error {
 	return p.require(c, proto.Request{Op: wire.OpCloseSession})
 }
 
-// asJanitor lends a session that has every identity the script has used.
-func (p *player) asJanitor(work func(*actor) error) error {
-	janitor := &actor{}
-	defer janitor.hangUp()
-	if err := p.perform(func(*player) ([]outcome, error) { return p.shakeHands(janitor, client.NewSession()) }, nil); err != nil {
+// asAdmin opens a session that has every identity the script has used.
+func (p *player) asAdmin(work func(*scriptClient) error) error {
+	admin := &scriptClient{}
+	defer admin.disconnect()
+	if err := p.perform(func(*player) ([]outcome, error) { return p.handshake(admin, client.NewSession()) }, nil); err != nil {
 		return err
 	}
-	_, err := p.exchange(janitor, p.logins...)
+	_, err := p.exchange(admin, p.logins...)
 	if err == nil {
-		err = work(janitor)
+		err = work(admin)
 	}
-	return cmp.Or(err, p.require(janitor, proto.Request{Op: wire.OpCloseSession}))
+	return cmp.Or(err, p.require(admin, proto.Request{Op: wire.OpCloseSession}))
 }
 
-func (p *player) require(c *actor, request proto.Request) error {
+func (p *player) require(c *scriptClient, request proto.Request) error {
 	return p.perform(func(*player) ([]outcome, error) { return p.ask(c, request) }, nil)
 }
 
 // deleteAll needs the admin permission on each node, which scripts must leave to one of their identities.
-func (p *player) deleteAll(janitor *actor, node string) error {
-	if err := p.tidy(janitor, proto.Request{Op: wire.OpSetACL, Path: node, ACL: proto.Anyone(wire.PermAll), Version: wire.AnyVersion}); err != nil {
+func (p *player) deleteAll(admin *scriptClient, node string) error {
+	if err := p.requireUnlessGone(admin, proto.Request{Op: wire.OpSetACL, Path: node, ACL: proto.Anyone(wire.PermAll), Version: wire.AnyVersion}); err != nil {
 		return err
 	}
-	replies, err := p.exchange(janitor, proto.Request{Op: wire.OpGetChildren, Path: node})
+	replies, err := p.exchange(admin, proto.Request{Op: wire.OpGetChildren, Path: node})
 	if err != nil {
 		return err
 	}
 	for _, child := range replies[0].Names {
-		if err := p.deleteAll(janitor, path.Join(node, child)); err != nil {
+		if err := p.deleteAll(admin, path.Join(node, child)); err != nil {
 			return err
 		}
 	}
-	return p.tidy(janitor, proto.Request{Op: wire.OpDelete, Path: node, Version: wire.AnyVersion})
+	return p.requireUnlessGone(admin, proto.Request{Op: wire.OpDelete, Path: node, Version: wire.AnyVersion})
 }
 
-// tidy allows NoNode, since the server may reap a container first.
-func (p *player) tidy(janitor *actor, request proto.Request) error {
-	replies, err := p.exchange(janitor, request)
+// requireUnlessGone allows NoNode, since the server may reap a container first.
+func (p *player) requireUnlessGone(admin *scriptClient, request proto.Request) error {
+	replies, err := p.exchange(admin, request)
 	if err == nil && replies[0].Err != wire.OK && replies[0].Err != wire.NoNode {
 		return fmt.Errorf("%v: %v", request, replies[0].Err)
 	}

@@ -26,7 +26,7 @@ func TestFailureOverTCPLeavesNothingBehind(t *testing.T) {
 		disconnect a
 		b send create /unanswered
 		b create /lease ttl=1s
-== locks the janitor out
+== locks the admin out
 		connect a
 		a create /sealed acl=world:anyone:r`)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/store"
-	"github.com/paddock-zk/paddock/hosts/internal/explorer"
+	"github.com/paddock-zk/paddock/hosts/explorer"
 	"github.com/paddock-zk/paddock/hosts/internal/offline"
 )
 

@@ -76,7 +76,9 @@ export class Server {
         this.#losses.get(tag)?.resolve(parseRequests(request));
         this.#losses.delete(tag);
       },
-      failed: (error) => this.#fail(error),
+      failed: (error) => {
+        if (loop === this.#loop) this.#fail(error); // not one that a restart has replaced
+      },
     });
     const { settings, manualClock, recordRequests } = this.#options;
     loop.call(Command.newFixture, JSON.stringify({ settings, manualClock, recordRequests, address, ...directories?.names }));

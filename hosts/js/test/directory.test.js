@@ -68,6 +68,8 @@ test("a trap stops the server, and loses nothing acknowledged", async (t) => {
   const server = await paddock.start({ dataDir, manualClock: true, log() {} });
   const client = await connect(t, server);
   await client.create("/kept");
+  const resume = server.stall();
+  resume();
   const now = performance.now.bind(performance);
   // This unwinds the guest, which reads the clock as it collects.
   const clock = t.mock.method(performance, "now", () => (new Error().stack.includes("clock_time_get") ? assert.fail("trap") : now()));
@@ -78,6 +80,7 @@ test("a trap stops the server, and loses nothing acknowledged", async (t) => {
   assert.throws(() => server.now(), /the WebAssembly engine trapped/);
   await (await start(t, { dataDir })).close(); // the trap has released the lock
   await server.restart();
+  assert.throws(resume, /trapped/); // which must not stop the new instance
   assert.notEqual(await (await connect(t, server)).exists("/kept"), null);
   await server.close();
 });

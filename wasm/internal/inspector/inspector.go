@@ -1,5 +1,5 @@
-// Package inspector answers the view commands of package abi. It cuts what package
-// inspect finds down to what a page shows at one time.
+// Package inspector answers the view commands of package abi. It reduces what package
+// inspect finds to what a page shows at one time.
 package inspector
 
 import (
@@ -23,7 +23,7 @@ type Inspector struct {
 	// start is what a server would serve, or nil if it would refuse.
 	start *inspect.Summary
 
-	// The last moment asked for: questions come in runs about the same one.
+	// The last state asked for, since many queries in a row are about the same one.
 	zxid    int64
 	state   *state.State
 	refusal error
@@ -37,7 +37,7 @@ type Overview struct {
 	MayLackLogs bool         `json:"mayLackLogs"`
 }
 
-// Open reads every log and snapshot of a folder through.
+// Open reads all the logs and snapshots of a folder.
 func Open(files afero.Fs, folder string) (*Inspector, *Overview, error) {
 	view, err := inspect.Open(store.Dir{Fs: files, SnapshotDir: folder, LogDir: folder}, inspect.Options{})
 	if err != nil {
@@ -134,7 +134,8 @@ func (i *Inspector) History(from, to int64, path string, limit int) (*History, e
 	h := &History{Entries: []inspect.Entry{}}
 	filter := inspect.Filter{Path: path, Exact: true, From: inspect.AtZxid(from), To: inspect.AtZxid(to)}
 	err := i.view.History(filter, func(e *inspect.Entry) error {
-		if h.Entries = append(h.Entries, preview(*e)); len(h.Entries) > limit {
+		h.Entries = append(h.Entries, preview(*e))
+		if len(h.Entries) > limit {
 			h.Entries = h.Entries[1:]
 			h.Earlier++
 		}

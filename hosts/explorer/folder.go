@@ -26,7 +26,7 @@ type folder struct {
 type listing struct {
 	Name  string   `json:"name"`
 	Files []string `json:"files"`
-	// Report is made here, since it rests on the files that are not served.
+	// Report is made here, since it depends on the files that are not served.
 	Report *inspect.Report `json:"report"`
 }
 
@@ -70,7 +70,7 @@ func (f *folder) serveListing(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(l) // the page has gone
+	_ = json.NewEncoder(w).Encode(l) // it fails only if the page has closed
 }
 
 func (f *folder) serveFile(w http.ResponseWriter, r *http.Request) {
@@ -94,5 +94,5 @@ func (f *folder) serveFile(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.FormatInt(info.Size(), 10))
-	_, _ = io.Copy(w, file) // a body short of its length fails in the page
+	_, _ = io.Copy(w, file) // a truncated body fails in the page
 }

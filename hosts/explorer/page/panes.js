@@ -1,4 +1,4 @@
-// What is being looked at, a moment and a node, and the panes that show it.
+// The selected zxid and node, and the panes that show them.
 
 import { byId, inputById, showText } from "./dom.js";
 import { Entries } from "./entries.js";
@@ -24,7 +24,7 @@ export class Panes {
   #log = new Entries(byId("log"), { moveTo: (zxid) => this.moveTo(zxid), select: (path) => this.select(path) });
   timeline = new Timeline((zxid) => this.moveTo(zxid));
 
-  /** Cheapest first: the last two read the logs through. */
+  /** Cheapest first: the last two read all the logs. */
   #loaders = { node: this.#loadNode, tree: this.#loadTree, log: this.#loadLog, history: this.#loadHistory };
   /** @type {Set<string>} */
   #stale = new Set();
@@ -45,7 +45,7 @@ export class Panes {
     });
   }
 
-  /** Shows the latest moment that the files can give. @param {Overview} overview */
+  /** Shows the latest zxid that the files can give. @param {Overview} overview */
   open(overview) {
     byId("timeline").hidden = byId("panes").hidden = false;
     this.timeline.show(overview);
@@ -90,7 +90,7 @@ export class Panes {
     byId("panes").ariaBusy = "true";
     while (this.#stale.size > 0) {
       for (const [pane, load] of Object.entries(this.#loaders)) {
-        // Reading the logs can wait until the moment and the node have stopped changing.
+        // Reading the logs can wait until the zxid and the node have stopped changing.
         const canWait = (pane === "log" || pane === "history") && (this.#stale.has("node") || this.#stale.has("tree"));
         if (!canWait && this.#stale.delete(pane)) await load.call(this).catch((error) => showText("error", messageOf(error)));
       }

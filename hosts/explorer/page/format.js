@@ -28,8 +28,8 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 export const bytesOf = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
 
 /** Returns undefined for bytes that text would misrepresent. They may be cut inside a character. @param {Uint8Array} bytes */
-export function textOf(bytes, isCut = false) {
-  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: isCut });
+export function textOf(bytes, isTruncated = false) {
+  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: isTruncated });
   return /\uFFFD|[^\P{Cc}\t\r\n]/u.test(text) ? undefined : text;
 }
 

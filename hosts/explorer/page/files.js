@@ -17,7 +17,7 @@ export const fromPicker = (files) =>
 /** @param {DataTransfer} transfer @returns {Promise<Picked[]>} */
 export async function fromDrop(transfer) {
   const entries = Array.from(transfer.items, (item) => item.webkitGetAsEntry()).filter((entry) => entry !== null);
-  // A dataDir, or the folder above a dataDir and a dataLogDir, is as far up as a drop may be.
+  // A dataDir, or the folder above a dataDir and a dataLogDir, is the highest folder that may be dropped.
   return (await Promise.all(entries.map((entry) => walk(entry, "", 3)))).flat();
 }
 
@@ -42,7 +42,7 @@ async function walk(entry, folder, depth) {
 const isDataFile = (name) => /^(log\.|snapshot\.|(paddock\.state|paddock\.raft|currentEpoch|acceptedEpoch)$)/.test(name);
 
 /**
- * Takes the one folder that has snapshots and the one that has logs. Mixing servers' files would show a history that never was.
+ * Takes the one folder that has snapshots and the one that has logs. Mixing servers' files would show a false history.
  * @param {Picked[][]} picks
  * @returns {{name: string, inputs: Input[]}}
  */
@@ -50,16 +50,16 @@ export function choose(picks) {
   const folders = picks.flatMap((pick) => [...new Set(pick.map(({ folder }) => folder))].map((name) => ({
     name, files: pick.filter(({ folder, file }) => folder === name && isDataFile(file.name)).map(({ file }) => file),
   })));
-  const homes = new Set(["snapshot", "log"].flatMap((kind) => {
+  const chosen = new Set(["snapshot", "log"].flatMap((kind) => {
     const pattern = new RegExp(`^${kind}\\.[0-9a-f]+(\\.gz|\\.snappy)?$`);
-    const holders = folders.filter(({ files }) => files.some((file) => pattern.test(file.name)));
-    if (holders.length > 1) throw new Error(`there are ${kind}s in both ${holders[0].name} and ${holders[1].name}: open one server's files at a time`);
-    return holders;
+    const candidates = folders.filter(({ files }) => files.some((file) => pattern.test(file.name)));
+    if (candidates.length > 1) throw new Error(`there are ${kind}s in both ${candidates[0].name} and ${candidates[1].name}: open one server's files at a time`);
+    return candidates;
   }));
-  if (homes.size === 0) throw new Error("there is no log or snapshot there: choose a dataDir, or its version-2 folder");
+  if (chosen.size === 0) throw new Error("there is no log or snapshot there: choose a dataDir, or its version-2 folder");
   return {
-    name: Array.from(homes, ({ name }) => name || "dropped files").join(" + "),
-    inputs: [...homes].flatMap(({ files }) => files.map((file) => ({ name: file.name, from: file }))),
+    name: Array.from(chosen, ({ name }) => name || "dropped files").join(" + "),
+    inputs: [...chosen].flatMap(({ files }) => files.map((file) => ({ name: file.name, from: file }))),
   };
 }
 
@@ -71,14 +71,14 @@ export async function fetchOK(url) {
   throw new Error(`cannot fetch ${url} (status ${response.status})${isPlain ? `: ${await response.text()}` : ""}`);
 }
 
-/** Yields each file, less most of the zeros that a log is preallocated with. @param {Input[]} inputs */
+/** Yields each file, without most of the zeros that a log is preallocated with. @param {Input[]} inputs */
 export async function* read(inputs) {
-  let room = MAX_BYTES;
+  let bytesLeft = MAX_BYTES;
   for (const { name, from } of inputs) {
     const source = typeof from === "string" ? await fetchOK(from) : from;
     const size = source instanceof File ? source.size : Number(source.headers.get("content-length"));
     const isLog = name.startsWith("log.");
-    if (size > (isLog ? MAX_BYTES : room)) {
+    if (size > (isLog ? MAX_BYTES : bytesLeft)) {
       if (source instanceof Response) await source.body?.cancel();
       throw new Error(TOO_LARGE);
     }
@@ -87,7 +87,8 @@ export async function* read(inputs) {
     });
     let data = new Uint8Array(buffer);
     if (isLog) data = data.subarray(0, data.findLastIndex((byte) => byte !== 0) + KEPT_PADDING);
-    if ((room -= data.length) < 0) throw new Error(TOO_LARGE);
+    bytesLeft -= data.length;
+    if (bytesLeft < 0) throw new Error(TOO_LARGE);
     yield { name, data };
   }
 }

@@ -52,12 +52,12 @@ export class Controls {
     if (action?.verb === "restart" && before?.start) await this.#replay(before, before.start.zxid);
     events.forEach(report);
     if (before && snapshot && snapshot.path !== lastSnapshot(before)?.path) {
-      report({ kind: "server", text: `Cut ${fileName(snapshot.path)}, with ${count(snapshot.nodes ?? 0, "node")}.` });
+      report({ kind: "server", text: `Took ${fileName(snapshot.path)}, with ${count(snapshot.nodes ?? 0, "node")}.` });
     }
     return overview;
   }
 
-  /** Walks the slider through what the restore did, slowly enough to follow. @param {Overview} found @param {bigint} end */
+  /** Moves the slider through what the restore did, slowly enough to follow. @param {Overview} found @param {bigint} end */
   async #replay(found, end) {
     const snapshot = lastSnapshot(found);
     const [start, latest] = [snapshot?.firstZxid ?? 0n, this.#panes.zxid];

@@ -15,7 +15,8 @@ let view;
 let live;
 
 async function loadModule() {
-  return (compiled ??= await WebAssembly.compile(await (await fetchOK(new URL("../paddock.wasm", import.meta.url))).arrayBuffer()));
+  compiled ??= await WebAssembly.compile(await (await fetchOK(new URL("../../paddock.wasm", import.meta.url))).arrayBuffer());
+  return compiled;
 }
 
 const methods = {

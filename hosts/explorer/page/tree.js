@@ -1,4 +1,4 @@
-// The list of nodes. Only the rows in sight are in the document.
+// The list of nodes. Only the visible rows are in the document.
 
 import { byId, element } from "./dom.js";
 import { baseName, parentOf } from "./format.js";
@@ -43,10 +43,13 @@ export class Tree {
     this.#draw();
   }
 
-  /** Selects a node, and brings it into sight at the next show. @param {string} path */
+  /** Selects a node, and scrolls to it at the next show. @param {string} path */
   reveal(path) {
     [this.#selected, this.#mustScroll] = [path, true];
-    while (path !== "/") this.expanded.add((path = parentOf(path)));
+    while (path !== "/") {
+      path = parentOf(path);
+      this.expanded.add(path);
+    }
   }
 
   /** @param {number} row */
@@ -78,7 +81,7 @@ export class Tree {
     this.#listener.onToggle();
   }
 
-  /** Returns whether the key is the tree's. @param {string} key */
+  /** Returns whether the tree handles the key. @param {string} key */
   #press(key) {
     const row = this.#selectedRow;
     const page = Math.floor(this.#box.clientHeight / ROW_PX);
@@ -112,7 +115,7 @@ export class Tree {
     if (this.#isBranch(row)) item.ariaExpanded = String(this.expanded.has(path));
     Object.assign(item, { id: `row-${row}`, role: "treeitem", title: path, ariaLevel: depth + 1, ariaSelected: row === this.#selectedRow });
     Object.assign(item.style, { top: `${row * ROW_PX}px`, paddingLeft: `${4 + Math.min(depth, MAX_INDENTS) * INDENT_PX}px` });
-    // A redraw between press and release would swallow a click.
+    // A redraw between press and release would lose a click.
     item.onmousedown = (event) => {
       if (event.button !== 0) return;
       event.preventDefault();

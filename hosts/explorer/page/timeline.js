@@ -47,7 +47,8 @@ export class Timeline {
   /** @param {Overview} overview */
   show(overview) {
     const { files, gaps, runs } = overview;
-    const axis = (this.axis = new Axis(runs));
+    const axis = new Axis(runs);
+    this.axis = axis;
     const [logs, snapshots] = ["log", "snapshot"].map((kind) => files.filter((file) => file.kind === kind));
     const transactions = logs.reduce((total, log) => total + (log.transactions ?? 0n), 0n);
     this.#slider.max = String(Math.max(axis.length - 1, 0));
@@ -93,10 +94,10 @@ function showProblems({ refusal, files, gaps, mayLackLogs, doubt }) {
     ...gaps.map(describeGap),
   ];
   if (refusal) problems.push(`A server would not start. ${refusal}`);
-  if (mayLackLogs) problems.push("There is no log here, so the latest writes may be missing. If the logs are kept apart, add their folder, or give --log-dir.");
+  if (mayLackLogs) problems.push("There is no log here, so the latest writes may be missing. If the logs are in a separate directory, add their folder, or give --log-dir.");
   byId("problems").replaceChildren(...problems.map((text) => element("li", "", text)));
-  const doubted = doubt?.after ? `the transactions after ${hex(doubt.after)}` : "the last transactions";
-  showText("doubt", doubt ? `These are one member's files. Its ensemble may not have committed ${doubted}.` : "");
+  const uncommitted = doubt?.after ? `the transactions after ${hex(doubt.after)}` : "the last transactions";
+  showText("doubt", doubt ? `These are one member's files. Its ensemble may not have committed ${uncommitted}.` : "");
 }
 
 /** @param {FileReport[]} files */

@@ -8,9 +8,9 @@ import { createInterface } from "node:readline";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { ByteQueue, frame } from "../src/jute.js";
-import { launch, skip } from "./chromium.js";
-import { nativeBin, start, tempDir } from "./helpers.js";
+import { ByteQueue, frame } from "../../js/src/jute.js";
+import { launch, skip } from "../../js/test/chromium.js";
+import { nativeBin, start, tempDir } from "../../js/test/helpers.js";
 
 const Op = { create: 1, multi: 14 };
 const HTML = `<img src=x onerror="document.title='run'">`;
@@ -165,7 +165,7 @@ describe("the explorer", { skip }, () => {
       const [chooser] = await Promise.all([page.waitForEvent("filechooser"), page.press(button, "Enter")]);
       await chooser.setFiles(dir);
     }
-    await pick("#open", fileURLToPath(new URL("../bin", import.meta.url)));
+    await pick("#open", fileURLToPath(new URL("../page", import.meta.url)));
     await page.sees("#error", "there is no log or snapshot there");
     await pick("#open", data);
     await page.sees("#problems", "There is no log here");
@@ -190,8 +190,8 @@ describe("the explorer", { skip }, () => {
     await page.fill("#path", "/app/config");
     for (let i = 0; i < 3; i++) await press("Write 10 times", "10 times");
     await page.sees("#data", `${HTML} 10`);
-    await page.sees("#events li", "Cut snapshot.");
-    await press("Crash", "The power is cut");
+    await page.sees("#events li", "Took snapshot.");
+    await press("Crash", "The server lost power");
     await press("Restart", /Restored from snapshot\.[1-9a-f]\w*, and replayed \d+/);
     await page.sees("#events li", "B: resumed session");
     await page.find("/app/config");

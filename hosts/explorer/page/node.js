@@ -40,9 +40,9 @@ export function showNode({ path, data, stat, acl, kind, ttlMs }, moveTo) {
 function showData(data) {
   const whole = bytesOf(data ?? "");
   const bytes = whole.subarray(0, SHOWN_BYTES);
-  const isCut = bytes.length < whole.length;
-  const text = textOf(bytes, isCut);
-  byId("data-size").textContent = data === null ? "null" : count(whole.length, "byte") + (isCut ? ", of which the first 64 KiB are shown" : "");
+  const isTruncated = bytes.length < whole.length;
+  const text = textOf(bytes, isTruncated);
+  byId("data-size").textContent = data === null ? "null" : count(whole.length, "byte") + (isTruncated ? ", of which the first 64 KiB are shown" : "");
 
   const asHex = inputById("hex");
   if (asHex.disabled || text === undefined) asHex.checked = text === undefined;

@@ -11,8 +11,8 @@ import (
 // clientAddress is where an engine is told that clients come from. Nothing is ever sent to it.
 var clientAddress = netip.MustParseAddr("192.0.2.7")
 
-// An engineLine is a connection to a machine's engine.
-type engineLine struct {
+// An engineConn is a connection to a machine's engine.
+type engineConn struct {
 	machine    *machine
 	id         core.ConnID
 	input      []byte // from the engine, and not yet read
@@ -20,63 +20,64 @@ type engineLine struct {
 	closed     bool
 }
 
-func (m *machine) dial() (line, error) {
+func (m *machine) dial() (conn, error) {
 	if err := m.ensureUp(); err != nil {
 		return nil, err
 	}
 	m.lastConn++
-	l := &engineLine{machine: m, id: m.lastConn}
-	m.lines[l.id] = l
-	m.engine.Connect(l.id, netip.AddrPortFrom(clientAddress, uint16(l.id)), m.now())
-	return l, m.settle()
+	c := &engineConn{machine: m, id: m.lastConn}
+	m.conns[c.id] = c
+	m.engine.Connect(c.id, netip.AddrPortFrom(clientAddress, uint16(c.id)), m.now())
+	return c, m.settle()
 }
 
 func (m *machine) deliver(output core.Output) {
-	if l := m.lines[output.Conn]; l != nil {
-		l.input, l.unreported = append(l.input, output.Data...), l.unreported+len(output.Data)
-		if l.closed = output.Close; l.closed {
-			delete(m.lines, l.id)
+	if c := m.conns[output.Conn]; c != nil {
+		c.input, c.unreported = append(c.input, output.Data...), c.unreported+len(output.Data)
+		c.closed = output.Close
+		if c.closed {
+			delete(m.conns, c.id)
 		}
 	}
 }
 
 // Write cuts the bytes in two, as a network may, and reuses their buffer, as a host may.
-func (l *engineLine) Write(raw []byte) error {
-	if l.closed {
+func (c *engineConn) Write(raw []byte) error {
+	if c.closed {
 		return client.ErrClosed
 	}
-	m, cut := l.machine, len(raw)/3
+	m, cut := c.machine, len(raw)/3
 	for _, piece := range [][]byte{raw[:cut], raw[cut:]} {
-		m.engine.Receive(l.id, piece, m.now())
+		m.engine.Receive(c.id, piece, m.now())
 		clear(piece)
 	}
 	return m.settle()
 }
 
 // ReadFrame reports what was sent only when it has read all of it, so that large replies fill the engine's window.
-func (l *engineLine) ReadFrame() ([]byte, error) {
-	m := l.machine
-	if len(l.input) == 0 && l.unreported > 0 && !l.closed {
-		m.engine.Sent(l.id, l.unreported, m.now())
-		l.unreported = 0
+func (c *engineConn) ReadFrame() ([]byte, error) {
+	m := c.machine
+	if len(c.input) == 0 && c.unreported > 0 && !c.closed {
+		m.engine.Sent(c.id, c.unreported, m.now())
+		c.unreported = 0
 		if err := m.settle(); err != nil {
 			return nil, err
 		}
 	}
-	d := wire.NewDecoder(l.input)
+	d := wire.NewDecoder(c.input)
 	switch frame := d.Buffer(); {
 	case !d.Failed():
-		l.input, m.transcript = d.Rest(), wire.AppendBuffer(m.transcript, frame)
+		c.input, m.transcript = d.Rest(), wire.AppendBuffer(m.transcript, frame)
 		return frame, nil
-	case l.closed:
+	case c.closed:
 		return nil, client.ErrClosed
 	}
-	return nil, errSilent
+	return nil, errNoOutput
 }
 
-func (l *engineLine) Close() {
-	if !l.closed {
-		l.machine.engine.Disconnect(l.id)
-		l.machine.deliver(core.Output{Conn: l.id, Close: true})
+func (c *engineConn) Close() {
+	if !c.closed {
+		c.machine.engine.Disconnect(c.id)
+		c.machine.deliver(core.Output{Conn: c.id, Close: true})
 	}
 }

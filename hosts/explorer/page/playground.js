@@ -1,10 +1,10 @@
 // A live server and two clients of it, in the worker.
 
-import { start } from "../src/browser.js";
+import { start } from "../../js/src/browser.js";
 import { Client } from "./client.js";
 import { hex, messageOf } from "./format.js";
 
-/** @import { Server } from "../src/server.js" */
+/** @import { Server } from "../../js/src/server.js" */
 
 /**
  * @typedef {{verb: string, session: string, path: string, data: string, mode: number}} Action
@@ -31,11 +31,11 @@ export class Playground {
   /** @param {WebAssembly.Module} module */
   static async create(module) {
     const playground = new Playground(await start({ module, settings: SETTINGS, recordRequests: false }));
-    await playground.#furnish();
+    await playground.#createExampleNodes();
     return playground;
   }
 
-  async #furnish() {
+  async #createExampleNodes() {
     await this.#connectAll();
     const { A, B } = this.#clients;
     await A.create("/app", "", Mode.persistent);
@@ -44,16 +44,16 @@ export class Playground {
     await A.create("/app/leader/n-", "A", Mode.ephemeralSequential);
     await B.create("/app/leader/n-", "B", Mode.ephemeralSequential);
     await B.watch("/app");
-    this.#note("reply", "B: watching /app and all below it");
+    this.#addEvent("reply", "B: watching /app and all below it");
   }
 
   /** @param {string} name */
   #newClient(name) {
-    return new Client((event, path) => this.#note("watch", `${name}: watch fired, ${event} ${path}`));
+    return new Client((event, path) => this.#addEvent("watch", `${name}: watch fired, ${event} ${path}`));
   }
 
   /** @param {Event["kind"]} kind @param {string} text */
-  #note(kind, text) {
+  #addEvent(kind, text) {
     this.#events.push({ kind, text });
   }
 
@@ -62,7 +62,7 @@ export class Playground {
       if (client.connected) continue;
       const before = client.session;
       await client.connect(this.#server);
-      this.#note("reply", `${name}: ${client.session === before ? "resumed" : "opened"} session ${hex(client.session)}`);
+      this.#addEvent("reply", `${name}: ${client.session === before ? "resumed" : "opened"} session ${hex(client.session)}`);
     }
   }
 
@@ -77,21 +77,21 @@ export class Playground {
       await this.#connectAll();
       return await this.#actAsClient(action);
     } catch (error) {
-      return this.#note("failure", `${action.session}: ${action.verb} ${action.path} failed. ${messageOf(error)}`);
+      return this.#addEvent("failure", `${action.session}: ${action.verb} ${action.path} failed. ${messageOf(error)}`);
     }
   }
 
   #crash() {
     this.#server.crash();
     this.running = false;
-    this.#note("failure", "The power is cut. Memory is gone, and only the synced files below are left.");
+    this.#addEvent("failure", "The server lost power. Only the synced files below are left.");
   }
 
   /** @param {Action} action */
   async #actAsClient({ verb, session, path, data, mode }) {
     const client = session === "A" ? this.#clients.A : this.#clients.B;
     /** @param {string} text */
-    const reply = (text) => this.#note("reply", `${session}: ${text}`);
+    const reply = (text) => this.#addEvent("reply", `${session}: ${text}`);
     switch (verb) {
       case "create":
         path = await client.create(path, data, mode);

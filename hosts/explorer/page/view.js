@@ -1,7 +1,7 @@
 // The view commands of docs/abi.md.
 
-import { Command, Engine } from "../src/engine.js";
-import { Instance } from "../src/instance.js";
+import { Command, Engine } from "../../js/src/engine.js";
+import { Instance } from "../../js/src/instance.js";
 import { parseExactly } from "./format.js";
 
 /**

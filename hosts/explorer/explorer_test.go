@@ -17,7 +17,6 @@ import (
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
-	"github.com/paddock-zk/paddock/hosts/js"
 )
 
 func must[T any](value T, err error) T {
@@ -64,6 +63,8 @@ func TestOnlyThePrintedAddressIsAnswered(t *testing.T) {
 		want               int
 	}{
 		{"GET", "127.0.0.1:1", site.Path(), http.StatusOK},
+		{"GET", "127.0.0.1:1", site.Path() + "explorer/page/main.js", http.StatusOK},
+		{"GET", "127.0.0.1:1", site.Path() + "js/src/browser.js", http.StatusOK},
 		{"GET", "localhost:2", site.Path() + moduleName, http.StatusOK},
 		{"GET", "localhost", strings.TrimSuffix(site.Path(), "/"), http.StatusFound},
 		{"GET", "localhost.example:1", site.Path(), http.StatusForbidden},
@@ -94,7 +95,7 @@ func TestOnlyLogsAndSnapshotsAreServed(t *testing.T) {
 	}
 }
 
-func TestTheVerdictHeedsFilesThatAreNotServed(t *testing.T) {
+func TestTheReportCoversFilesThatAreNotServed(t *testing.T) {
 	site, dir := newSite(t)
 	before := list(t, site).Report.Verdict
 	if err := afero.WriteFile(dir.Fs, dir.StatePath(), []byte("damaged"), 0o600); err != nil {
@@ -106,7 +107,7 @@ func TestTheVerdictHeedsFilesThatAreNotServed(t *testing.T) {
 }
 
 func TestThePageCarriesThePolicyForStaticHosts(t *testing.T) {
-	if want := strings.TrimSuffix(policy, "; frame-ancestors 'none'"); !strings.Contains(string(must(fs.ReadFile(js.Site, "index.html"))), `"`+want+`"`) {
+	if want := strings.TrimSuffix(policy, "; frame-ancestors 'none'"); !strings.Contains(string(must(fs.ReadFile(index, "index.html"))), `"`+want+`"`) {
 		t.Errorf("index.html lacks the policy %q", want)
 	}
 }

@@ -1,9 +1,9 @@
 // As much of a ZooKeeper client as the playground needs.
 
-import { ByteQueue, Reader, frame } from "../src/jute.js";
+import { ByteQueue, Reader, frame } from "../../js/src/jute.js";
 
-/** @import { Server } from "../src/server.js" */
-/** @import { Field } from "../src/jute.js" */
+/** @import { Server } from "../../js/src/server.js" */
+/** @import { Field } from "../../js/src/jute.js" */
 
 /** The longest that the server grants, so that no pings are needed. */
 const TIMEOUT_MS = 24 * 3600 * 1000;
@@ -32,7 +32,7 @@ export class Client {
   /** Undefined while disconnected. @type {WritableStreamDefaultWriter<Uint8Array> | undefined} */
   #writer;
   /** @type {((reply?: Reader) => void) | undefined} */
-  #awaiting;
+  #onReply;
 
   /** @param {(event: string, path: string) => void} onWatch */
   constructor(onWatch) {
@@ -48,8 +48,8 @@ export class Client {
     const { readable, writable } = server.connect();
     this.#writer = writable.getWriter();
     void this.#read(readable.getReader(), this.#writer);
-    const welcome = await this.#exchange(0, 0n, TIMEOUT_MS, this.session, this.#password);
-    const [, timeout, session, password] = [welcome.int(), welcome.int(), welcome.long(), welcome.buffer()];
+    const response = await this.#exchange(0, 0n, TIMEOUT_MS, this.session, this.#password);
+    const [, timeout, session, password] = [response.int(), response.int(), response.long(), response.buffer()];
     if (timeout <= 0) {
       this.forgetSession();
       await this.connect(server);
@@ -67,23 +67,25 @@ export class Client {
   /** @param {ReadableStreamDefaultReader<Uint8Array>} reader @param {WritableStreamDefaultWriter<Uint8Array>} writer */
   async #read(reader, writer) {
     const input = new ByteQueue();
-    let greeted = false;
-    for (let chunk; (chunk = (await reader.read()).value); greeted = true) {
+    let hasSession = false;
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       // A server in the same page sends only whole frames.
-      for (input.push(chunk); input.length > 0; ) {
+      input.push(chunk.value);
+      while (input.length > 0) {
         const body = input.take(new Reader(input.take(4)).int());
         const event = new Reader(body);
-        if (greeted && event.int() === WATCH_XID) {
+        if (hasSession && event.int() === WATCH_XID) {
           const [, , type, , path] = [event.long(), event.int(), event.int(), event.int(), event.text()];
           this.#onWatch(EVENTS[type], path);
         } else {
-          this.#awaiting?.(new Reader(body));
+          hasSession = true;
+          this.#onReply?.(new Reader(body));
         }
       }
     }
     if (this.#writer === writer) {
       this.#writer = undefined;
-      this.#awaiting?.();
+      this.#onReply?.();
     }
   }
 
@@ -91,7 +93,7 @@ export class Client {
   async #exchange(...fields) {
     /** @type {Reader | undefined} */
     const reply = await new Promise((resolve) => {
-      this.#awaiting = resolve;
+      this.#onReply = resolve;
       if (this.#writer) this.#writer.write(frame(...fields)).catch(() => resolve(undefined));
       else resolve(undefined);
     });

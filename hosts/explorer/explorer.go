@@ -18,14 +18,13 @@ import (
 
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/store"
-	"github.com/paddock-zk/paddock/hosts/js"
 )
 
 const (
 	moduleName  = "paddock.wasm"
 	listingName = "files.json"
 
-	// index.html has the same policy, for static hosts. Only a header binds the worker, or forbids framing.
+	// index.html has the same policy, for static hosts. Only a header applies to the worker, or forbids framing.
 	policy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; " +
 		"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
@@ -39,7 +38,7 @@ type Site struct {
 
 // New returns a Site that opens dir, or the playground if that is nil.
 func New(module []byte, dir *store.Dir) (*Site, error) {
-	if dir != nil { // so that a wrong directory is told of at once, and not in the page
+	if dir != nil { // so that a wrong directory is reported at once, and not in the page
 		view, err := inspect.Open(*dir, inspect.Options{})
 		if err != nil {
 			return nil, err
@@ -48,7 +47,9 @@ func New(module []byte, dir *store.Dir) (*Site, error) {
 	}
 	s := &Site{token: rand.Text(), folder: folder{dir: dir}}
 	routes := http.NewServeMux()
-	routes.Handle("GET /", http.FileServerFS(js.Site))
+	for folder, files := range staticFiles() {
+		routes.Handle("GET "+folder, http.StripPrefix(strings.TrimSuffix(folder, "/"), http.FileServerFS(files)))
+	}
 	routes.HandleFunc("GET /"+listingName, s.folder.serveListing)
 	routes.HandleFunc("GET /files/{name}", s.folder.serveFile)
 	routes.HandleFunc("GET /"+moduleName, func(w http.ResponseWriter, r *http.Request) {
@@ -72,7 +73,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
 
-	// Any other name may be a stranger's that resolves to loopback. The port is free to differ, for tunnels.
+	// Any other name may belong to another site, and resolve to loopback. The port may differ, for tunnels.
 	host := (&url.URL{Host: r.Host}).Hostname()
 	token, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch {
@@ -91,10 +92,12 @@ func Export(module []byte, to string) error {
 		return err
 	}
 	const mode fs.FileMode = 0o644
-	err := os.CopyFS(to, js.Site)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(to, moduleName), module, mode)
+	for folder, files := range staticFiles() {
+		if err := os.CopyFS(filepath.Join(to, folder), files); err != nil {
+			return errors.Wrap(err, "cannot write the page")
+		}
 	}
+	err := os.WriteFile(filepath.Join(to, moduleName), module, mode)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(to, listingName), []byte("null\n"), mode)
 	}

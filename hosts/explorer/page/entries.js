@@ -29,7 +29,7 @@ export class Entries {
     if (hadFocus) this.#list.querySelector("button")?.focus();
   }
 
-  /** Marks the last entry that has happened by zxid, and dims those to come. @param {bigint} zxid */
+  /** Marks the last entry that has happened by zxid, and dims the later ones. @param {bigint} zxid */
   point(zxid) {
     const current = this.#entries.find((entry) => entry.zxid <= zxid);
     this.#entries.forEach((entry, i) => {
