@@ -107,7 +107,7 @@ func TestStoresAreReloadedAndABrokenOneIsPassedOver(t *testing.T) {
 	must(t, err)
 
 	must(t, afero.WriteFile(s.TLS.Fs, "key.pem", []byte("half written"), 0o600))
-	if ask(addr, "ruok", s.as(t, "alice")) != "imok" || !strings.Contains(s.logged(), "keeping the certificates") {
+	if ask(addr, "ruok", s.as(t, "alice")) != "imok" || !strings.Contains(s.logged(), "the old ones stay in use") {
 		t.Errorf("after a broken store:\n%s", s.logged())
 	}
 }

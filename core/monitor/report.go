@@ -99,6 +99,14 @@ type Config struct {
 	SnapshotDir, LogDir                      string
 }
 
+// PlainPort is ClientPort, with ZooKeeper's -1 for a server that has only the secure port.
+func (c *Config) PlainPort() int {
+	if c.ClientPort == 0 && c.SecureClientPort != 0 {
+		return -1
+	}
+	return c.ClientPort
+}
+
 // Traffic counts frames, and times requests.
 type Traffic struct {
 	Received, Sent int64

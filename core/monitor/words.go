@@ -130,7 +130,7 @@ func printEnvironment(p *printer, _ *Report) {
 
 func printConfig(p *printer, r *Report) {
 	c := &r.Config
-	p.line("clientPort=%d\nsecureClientPort=%d", c.ClientPort, cmp.Or(c.SecureClientPort, -1))
+	p.line("clientPort=%d\nsecureClientPort=%d", c.PlainPort(), cmp.Or(c.SecureClientPort, -1))
 	p.line("dataDir=%s\ndataDirSize=%d", Printable(c.SnapshotDir), r.SnapshotDirBytes)
 	p.line("dataLogDir=%s\ndataLogSize=%d", Printable(c.LogDir), r.LogDirBytes)
 	p.line("tickTime=%d\nmaxClientCnxns=%d", c.TickMs, c.MaxConnsPerAddress)

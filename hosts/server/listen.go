@@ -20,7 +20,7 @@ func (s *Server) listen(options *Options) error {
 			return errors.Wrap(err, "cannot listen for clients: stop the program that uses the address, or choose another")
 		}
 	}
-	settings.ClientPort = -1
+	settings.ClientPort = 0
 	if plain != nil {
 		s.listeners, settings.ClientPort = append(s.listeners, plain), int(addrPortOf(plain.Addr()).Port())
 	}

@@ -15,7 +15,7 @@ import (
 func configuration(c *call) object {
 	s := &c.report.Config
 	answer := object{
-		"client_port": s.ClientPort, "data_dir": s.SnapshotDir, "data_log_dir": s.LogDir, "tick_time": s.TickMs,
+		"client_port": s.PlainPort(), "data_dir": s.SnapshotDir, "data_log_dir": s.LogDir, "tick_time": s.TickMs,
 		"max_client_cnxns": s.MaxConnsPerAddress, "min_session_timeout": s.MinSessionTimeoutMs,
 		"max_session_timeout": s.MaxSessionTimeoutMs, "server_id": 0, "client_port_listen_backlog": -1,
 	}
