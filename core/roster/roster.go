@@ -27,15 +27,34 @@ func New(servers []Server, version int64) (Roster, error) {
 		if i > 0 && s.ID == r.Servers[i-1].ID {
 			return Roster{}, fmt.Errorf("server.%d is listed twice: keep one line", s.ID)
 		}
-		if other, taken := byAddress[s.PeerAddr()]; taken {
-			return Roster{}, fmt.Errorf("server.%d and server.%d both have the address %s: give each its own", other, s.ID, s.PeerAddr())
+		for _, a := range s.Addresses() {
+			if other, taken := byAddress[a.PeerAddr()]; taken && other != s.ID {
+				return Roster{}, fmt.Errorf("server.%d and server.%d both have the address %s: give each its own", other, s.ID, a.PeerAddr())
+			}
+			byAddress[a.PeerAddr()] = s.ID
 		}
-		byAddress[s.PeerAddr()] = s.ID
 	}
 	if len(r.Voters()) == 0 {
 		return Roster{}, errors.New("no server is a participant: an ensemble needs at least one that is not an observer")
 	}
 	return r, nil
+}
+
+// CheckSessionIDs refuses two servers that could issue the same session id, which holds only the low byte of theirs.
+// The others are those that serve beside r's for a time. New does not check this, since a stored roster must always open.
+func (r Roster) CheckSessionIDs(others ...Server) error {
+	byByte := map[uint8]ID{}
+	for i, s := range slices.Concat(r.Servers, others) {
+		other, taken := byByte[uint8(s.ID)]
+		if taken && other != s.ID && (i < len(r.Servers) || !slices.ContainsFunc(others, func(o Server) bool { return o.ID == other })) {
+			return fmt.Errorf("server.%d and server.%d could issue the same session id, since their numbers differ by a multiple of 256: "+
+				"give one of them another number", other, s.ID)
+		}
+		if i < len(r.Servers) {
+			byByte[uint8(s.ID)] = s.ID
+		}
+	}
+	return nil
 }
 
 // Parse reads server lines and an optional version line, separated by newlines or commas.

@@ -35,18 +35,20 @@ func TestLinesTakeZooKeepersForm(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"server.1=a:1":                   "host:port",
-		"server.1=a:1:2:voter":           "host:port",
-		"server.1=a:0:2":                 "1 to 65535",
-		"server.1=a:1:2;65536":           "1 to 65535",
-		"server.1=a:1:2|b:1:2":           "only one address",
-		"server.x=a:1:2":                 "not a server id",
-		"1=a:1:2":                        "not of the form",
-		"server.1=a:1:2,server.1=b:1:2":  "listed twice",
-		"server.1=a:1:2,server.2=a:1:3":  "both have the address",
-		"server.1=a:1:2:observer":        "no server is a participant",
-		"":                               "no server is a participant",
-		"server.1=a:1:2,version=twelve!": "twelve!",
+		"server.1=a:1":                              "host:port",
+		"server.1=a:1:2:voter":                      "host:port",
+		"server.1=a:0:2":                            "1 to 65535",
+		"server.1=a:1:2;65536":                      "1 to 65535",
+		"server.1=a:1:2:observer|b:1:2:participant": "both an observer and a participant",
+		"server.1=a:1:2|":                           "not a host:port",
+		"server.1=a:1:2|b:1:2,server.2=b:1:3":       "both have the address b:1",
+		"server.x=a:1:2":                            "not a server id",
+		"1=a:1:2":                                   "not of the form",
+		"server.1=a:1:2,server.1=b:1:2":             "listed twice",
+		"server.1=a:1:2,server.2=a:1:3":             "both have the address",
+		"server.1=a:1:2:observer":                   "no server is a participant",
+		"":                                          "no server is a participant",
+		"server.1=a:1:2,version=twelve!":            "twelve!",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: the error is %v, want %q", text, err, want)
@@ -124,4 +126,28 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("control character in %q", shown)
 		}
 	})
+}
+
+func TestSeveralAddresses(t *testing.T) {
+	s, err := ParseServer("server.1=b:1:2 | [::1]:3:4:observer|a:5:6;7")
+	if want := "server.1=[::1]:3:4|a:5:6|b:1:2:observer;0.0.0.0:7"; err != nil || s.String() != want {
+		t.Errorf("got %v and %v, want %s", s, err, want)
+	}
+	if diff := cmp.Diff([]Address{{"::1", 3, 4}, {"a", 5, 6}, {"b", 1, 2}}, s.Addresses()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestIDsWithTheSameLowByteAreRefused(t *testing.T) {
+	present := mustParse(t, "server.1=a:1:2,server.2=b:1:2,server.258=c:1:2") // as an earlier release may have stored it
+	for next, refused := range map[string]bool{
+		"server.1=a:1:2,server.1001=d:1:2": false,
+		"server.1=a:1:2,server.2=b:1:2":    false,
+		"server.3=a:1:2,server.259=d:1:2":  true,
+		"server.2=b:1:2,server.257=d:1:2":  true, // server.1 serves until it has left
+	} {
+		if err := mustParse(t, next).CheckSessionIDs(present.Servers...); (err != nil) != refused {
+			t.Errorf("%s: %v", next, err)
+		}
+	}
 }

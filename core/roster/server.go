@@ -1,10 +1,12 @@
 package roster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,15 +20,26 @@ type Server struct {
 	Host string
 	// PeerPort carries all traffic between members. ElectionPort is kept only for ZooKeeper's sake.
 	PeerPort, ElectionPort int
-	Observer               bool
+	// MoreAddresses are any further host:port:port, separated by bars. They are text so that a Server can be compared.
+	MoreAddresses string
+	Observer      bool
 	// ClientAddr is a host:port, or empty.
 	ClientAddr string
 }
 
-// FitsSessionID reports whether id can be the top byte of a session id, where 255 is the mark of a TTL node.
-func (id ID) FitsSessionID(withTTL bool) bool {
-	return id < math.MaxUint8 || (id == math.MaxUint8 && !withTTL)
+// An Address is one of those at which a member listens for the others.
+type Address struct {
+	Host                   string
+	PeerPort, ElectionPort int
 }
+
+// PeerAddr returns the host:port for other members.
+func (a Address) PeerAddr() string { return joinAddress(a.Host, a.PeerPort) }
+
+func (a Address) String() string { return a.PeerAddr() + ":" + strconv.Itoa(a.ElectionPort) }
+
+// FitsSessionID is ZooKeeper's rule. An id's low byte starts a session id, where 255 is the mark of a TTL node.
+func (id ID) FitsSessionID(withTTL bool) bool { return id < math.MaxUint8 || !withTTL }
 
 // ParseID reads the N of server.N.
 func ParseID(text string) (ID, error) {
@@ -38,6 +51,7 @@ func ParseID(text string) (ID, error) {
 }
 
 // ParseServer reads "server.N=host:port:port[:participant|observer][;[host:]clientPort]".
+// Before the semicolon there may be several addresses, separated by bars.
 func ParseServer(line string) (Server, error) {
 	key, value, _ := strings.Cut(line, "=")
 	number, isServer := strings.CutPrefix(strings.TrimSpace(key), "server.")
@@ -52,29 +66,57 @@ func ParseServer(line string) (Server, error) {
 	return s, nil
 }
 
-func (s *Server) parseAddresses(text string) (err error) {
+func (s *Server) parseAddresses(text string) error {
 	peer, client, hasClient := strings.Cut(text, ";")
-	if strings.Contains(peer, "|") {
-		return errors.New("a member can have only one address: keep one of those between the bars")
-	}
-	if cut := strings.LastIndex(peer, ":"); cut >= 0 {
-		if kind := strings.ToLower(strings.TrimSpace(peer[cut+1:])); kind == "observer" || kind == "participant" {
-			peer, s.Observer = peer[:cut], kind == "observer"
+	var all []Address
+	stated := ""
+	for part := range strings.SplitSeq(peer, "|") {
+		address, kind, err := parseAddress(part)
+		if err != nil {
+			return err
 		}
+		if kind != "" && stated != "" && kind != stated {
+			return errors.New("a member cannot be both an observer and a participant")
+		}
+		all, stated = append(all, address), cmp.Or(kind, stated)
 	}
-	cut := max(strings.LastIndex(peer, ":"), 0)
-	if s.Host, s.PeerPort, err = splitAddress(peer[:cut]); err != nil {
-		return err
+	// ZooKeeper, too, serves them in order of host.
+	slices.SortStableFunc(all, func(a, b Address) int { return strings.Compare(a.Host, b.Host) })
+	s.Host, s.PeerPort, s.ElectionPort, s.Observer = all[0].Host, all[0].PeerPort, all[0].ElectionPort, stated == "observer"
+	s.MoreAddresses = joinAddresses(all[1:])
+	if !hasClient {
+		return nil
 	}
-	if s.ElectionPort, err = parsePort(peer[cut+1:]); err != nil || !hasClient {
-		return err
-	}
-	if client = strings.TrimSpace(client); !strings.Contains(client, ":") {
+	client = strings.TrimSpace(client)
+	if !strings.Contains(client, ":") {
 		client = "0.0.0.0:" + client
 	}
 	host, port, err := splitAddress(client)
 	s.ClientAddr = joinAddress(host, port)
 	return err
+}
+
+// parseAddress reads "host:port:port[:participant|observer]".
+func parseAddress(text string) (a Address, kind string, err error) {
+	text = strings.TrimSpace(text)
+	cut := max(strings.LastIndex(text, ":"), 0)
+	if last := strings.ToLower(strings.TrimSpace(strings.TrimPrefix(text[cut:], ":"))); last == "observer" || last == "participant" {
+		text, kind = text[:cut], last
+		cut = max(strings.LastIndex(text, ":"), 0)
+	}
+	a.Host, a.PeerPort, err = splitAddress(text[:cut])
+	if err == nil {
+		a.ElectionPort, err = parsePort(text[cut+1:])
+	}
+	return a, kind, err
+}
+
+func joinAddresses(addresses []Address) string {
+	texts := make([]string, len(addresses))
+	for i, a := range addresses {
+		texts[i] = a.String()
+	}
+	return strings.Join(texts, "|")
 }
 
 // hostAndPort has an IPv6 host in brackets. Package net is not used, since the core must not link it.
@@ -107,7 +149,18 @@ func parsePort(text string) (int, error) {
 	return int(port), nil
 }
 
-// PeerAddr returns the host:port on which the server listens for other members.
+// Addresses returns all of the server's, starting with the one in its own fields.
+func (s Server) Addresses() []Address {
+	all := []Address{{s.Host, s.PeerPort, s.ElectionPort}}
+	for part := range strings.SplitSeq(s.MoreAddresses, "|") {
+		if address, _, err := parseAddress(part); err == nil {
+			all = append(all, address)
+		}
+	}
+	return all
+}
+
+// PeerAddr returns the first host:port on which the server listens for other members.
 func (s Server) PeerAddr() string { return joinAddress(s.Host, s.PeerPort) }
 
 // String returns the line in the form that ZooKeeper serves.
@@ -116,7 +169,7 @@ func (s Server) String() string {
 	if s.Observer {
 		kind = "observer"
 	}
-	line := fmt.Sprintf("server.%d=%s:%d:%s", s.ID, s.PeerAddr(), s.ElectionPort, kind)
+	line := fmt.Sprintf("server.%d=%s:%s", s.ID, joinAddresses(s.Addresses()), kind)
 	if s.ClientAddr != "" {
 		line += ";" + s.ClientAddr
 	}

@@ -69,7 +69,8 @@ func (d Dir) findData(folder, prefix string) (name string, found bool) {
 // InitializePath names the file by which an operator allows one start with an empty tree.
 func (d Dir) InitializePath() string { return filepath.Join(filepath.Dir(d.SnapshotDir), "initialize") }
 
-func (d Dir) requireData(files Listing) error {
+// RequireData refuses a directory that holds neither data nor the initialize file.
+func (d Dir) RequireData(files Listing) error {
 	if len(files.Snapshots) > 0 || len(files.Logs) > 0 {
 		return nil
 	}

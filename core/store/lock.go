@@ -19,6 +19,9 @@ type writerFinder interface {
 	FindWriter(name string) (writer string, found bool)
 }
 
+// LockPath names the file that a server locks in each of its folders.
+func LockPath(folder string) string { return filepath.Join(folder, lockName) }
+
 // Lock keeps other servers and repairs out of the directory, if the filesystem has locks.
 // It also refuses a directory that a ZooKeeper, which takes no lock, is seen to be writing.
 func (d Dir) Lock() (unlock func(), err error) {
@@ -33,7 +36,7 @@ func (d Dir) Lock() (unlock func(), err error) {
 		return unlock, d.checkNoWriter()
 	}
 	for _, folder := range d.folders() {
-		lock, err := lockable.Lock(filepath.Join(folder, lockName))
+		lock, err := lockable.Lock(LockPath(folder))
 		if err != nil {
 			unlock()
 			if errors.Is(err, fs.ErrExist) {

@@ -69,7 +69,7 @@ func (s *Store) recover() error {
 		s.options.Logger.Warn("ignoring a file that is not named as a log or snapshot is; move it away, since ZooKeeper may load it", "file", stray)
 	}
 	if s.standalone() && s.options.RequireData {
-		if err := s.dir.requireData(files); err != nil {
+		if err := s.dir.RequireData(files); err != nil {
 			return err
 		}
 	}

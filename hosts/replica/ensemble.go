@@ -73,14 +73,12 @@ func (e *Ensemble) check(tickMs int) error {
 		return errors.New("initLimit, syncLimit and tickTime must be at least 1, and each limit under 24 days: 10, 5 and 2000 are usual")
 	case len(e.ClusterName) > MaxClusterNameBytes || !utf8.ValidString(e.ClusterName):
 		return errors.Errorf("paddock.clusterName must be text of at most %d bytes", MaxClusterNameBytes)
-	case e.Secret != "" && e.TLS != nil:
-		return errors.New("there is both a peer secret and sslQuorum=true: keep one")
 	case e.Secret != "" && utf8.RuneCountInString(e.Secret) < MinSecretLength:
 		return errors.Errorf("the peer secret must have at least %d characters: openssl rand -hex 32 makes a good one", MinSecretLength)
 	case e.TLS != nil && (e.TLS.KeyStore.Path == "" || e.TLS.TrustStore.Path == ""):
 		return errors.New("sslQuorum=true needs both ssl.quorum.keyStore.location and ssl.quorum.trustStore.location")
 	}
-	return nil
+	return e.Roster.CheckSessionIDs()
 }
 
 // auth returns nil if members do not authenticate.
@@ -101,11 +99,20 @@ func (e *Ensemble) auth(fs afero.Fs, logger *slog.Logger) (transport.Auth, error
 	}, nil
 }
 
-func (e *Ensemble) checkLoopback(given net.Listener) error {
+// CheckAuth reports why Start would refuse the way in which members authenticate. The listener is Options.PeerListener.
+func (e *Ensemble) CheckAuth(given net.Listener) error {
+	switch {
+	case e.Secret != "" && e.TLS != nil:
+		return errors.New("there is both a peer secret and sslQuorum=true: keep one")
+	case e.Secret != "" || e.TLS != nil:
+		return nil
+	}
 	const why = ", and anyone who can reach a peer port could read and change all the data: " + transport.AuthRemedy
 	for _, s := range e.Roster.Servers {
-		if !transport.IsLoopback(s.Host) {
-			return errors.Errorf("server.%d is at %s, which is not localhost or a loopback address"+why, s.ID, s.Host)
+		for _, a := range s.Addresses() {
+			if !transport.IsLoopback(a.Host) {
+				return errors.Errorf("server.%d is at %s, which is not localhost or a loopback address"+why, s.ID, a.Host)
+			}
 		}
 	}
 	switch {

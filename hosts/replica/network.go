@@ -3,7 +3,6 @@ package replica
 import (
 	"log/slog"
 	"net"
-	"strconv"
 
 	"github.com/pkg/errors"
 
@@ -18,9 +17,8 @@ import (
 type network struct {
 	*transport.Transport
 	logger    *slog.Logger
-	allIPs    bool
-	filesRule bool            // reconfig is off, so the membership follows the config files, which may be ahead of it
-	listening map[string]bool // by host:port; nil if the listener was given
+	filesRule bool       // reconfig is off, so the membership follows the config files, which may be ahead of it
+	ports     *peerPorts // nil if the listener was given
 	file      configFile
 
 	memberships chan roster.Roster // holds the latest that follow has not taken
@@ -34,7 +32,7 @@ func openNetwork(options *Options) (*network, error) {
 	}
 	e := &options.Ensemble
 	n := &network{
-		Transport: links, logger: options.Server.Logger, allIPs: e.ListenOnAllIPs, filesRule: !options.Server.Settings.ReconfigEnabled,
+		Transport: links, logger: options.Server.Logger, filesRule: !options.Server.Settings.ReconfigEnabled,
 		file:        configFile{fs: options.ConfigFs, path: e.DynamicConfigFile, roster: e.Roster},
 		memberships: make(chan roster.Roster, 1), followed: make(chan struct{}),
 	}
@@ -42,36 +40,14 @@ func openNetwork(options *Options) (*network, error) {
 		n.Serve(options.PeerListener)
 	} else {
 		own, _ := e.Roster.Find(e.ID)
-		n.listening = map[string]bool{}
-		if err := n.listen(own.Host, own.PeerPort); err != nil {
+		n.ports = &peerPorts{links: links, allIPs: e.ListenOnAllIPs, listen: net.Listen, wanted: map[string]bool{}}
+		if err := n.ports.open(own); err != nil {
 			n.Close()
 			return nil, errors.Wrapf(err, "cannot listen for peers: stop what holds the address, or check that server.%d is this machine", e.ID)
 		}
-		// ZooKeeper knocks on the election port first, and only there can it be told apart from a peer that is down.
-		_ = n.listen(own.Host, own.ElectionPort) // no member needs it
 	}
 	go n.follow()
 	return n, nil
-}
-
-func (n *network) listen(host string, port int) error {
-	if n.allIPs {
-		host = ""
-	}
-	address := net.JoinHostPort(host, strconv.Itoa(port))
-	if n.listening[address] {
-		return nil
-	}
-	if n.Auth == nil && !transport.IsLoopback(host) {
-		return errors.Errorf("%s is off loopback, where peers must authenticate: %s", address, transport.AuthRemedy)
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return errors.WithStack(err)
-	}
-	n.listening[address] = true
-	n.Serve(listener)
-	return nil
 }
 
 // SetPeers implements ensemble.Network. The engine's lock keeps its calls apart.
@@ -104,9 +80,9 @@ func (n *network) follow() {
 func (n *network) followOwnLine(own roster.Server) {
 	was, _ := n.file.roster.Find(n.ID)
 	// 0.0.0.0 is how a member names itself behind a NAT, and covers any host.
-	isCovered := own.PeerPort == was.PeerPort && (own.Host == was.Host || net.ParseIP(was.Host).IsUnspecified())
-	if n.listening != nil && !isCovered {
-		if err := n.listen(own.Host, own.PeerPort); err != nil {
+	isCovered := own.PeerPort == was.PeerPort && own.MoreAddresses == was.MoreAddresses && (own.Host == was.Host || net.ParseIP(was.Host).IsUnspecified())
+	if n.ports != nil && !isCovered {
+		if err := n.ports.open(own); err != nil {
 			n.logger.Warn("cannot listen at this member's new peer address, so only the links that it dials will work", "reason", err.Error())
 		}
 	}

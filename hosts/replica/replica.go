@@ -103,17 +103,12 @@ func newTransport(options *Options) (*transport.Transport, error) {
 	if options.Server.OpenEngine != nil {
 		return nil, errors.New("a member of an ensemble runs only on the native engine")
 	}
-	if err := e.check(settings.TickMs); err != nil {
+	if err := cmp.Or(e.check(settings.TickMs), e.CheckAuth(options.PeerListener)); err != nil {
 		return nil, err
 	}
 	auth, err := e.auth(options.ConfigFs, options.Server.Logger)
 	if err != nil {
 		return nil, err
-	}
-	if auth == nil {
-		if err := e.checkLoopback(options.PeerListener); err != nil {
-			return nil, err
-		}
 	}
 	largest := ensemble.MaxMessageBytes(settings.MaxFrameBytes)
 	return transport.New(transport.Options{

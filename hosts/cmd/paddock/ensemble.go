@@ -64,7 +64,7 @@ func (f *serveFlags) checkEnsemble(cfg *config.Config) error {
 	case cfg.Ensemble != nil:
 		return errors.New("--local-ensemble makes its own members: remove it, or the server lines")
 	}
-	if host, _, _ := net.SplitHostPort(cfg.Listen); !net.ParseIP(host).IsLoopback() && host != "localhost" {
+	if host, _, _ := net.SplitHostPort(cfg.Listen); cfg.Listen != "" && !net.ParseIP(host).IsLoopback() && host != "localhost" {
 		return errors.New("--local-ensemble runs only on loopback: pass --listen 127.0.0.1:2181")
 	}
 	return nil

@@ -28,10 +28,11 @@ func run() (exitCode int) {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	addGroup(root, "Run a server:", newServeCommand())
+	addGroup(root, "Run a server:", newServeCommand(), newCheckCommand())
 	addGroup(root, "Use a server, Paddock or ZooKeeper:", append(online.Commands(), newBenchCommand())...)
 	addGroup(root, "Work on a data directory:", append(offline.Commands(), newExploreCommand())...)
 	root.AddCommand(newVersionCommand())
+	root.SetArgs(hideJVMFlags(os.Args[1:]))
 	if command, err := root.ExecuteC(); err != nil {
 		if command.CalledAs() == "" { // there is no such command
 			err = fmt.Errorf("%w\nRun paddock --help for the commands", err)

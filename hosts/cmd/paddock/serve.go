@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -9,12 +10,12 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
+	"github.com/paddock-zk/paddock/hosts/internal/preflight"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
 
@@ -53,9 +54,7 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 		},
 	}
 	set := command.Flags()
-	set.StringVar(&flags.config.Listen, "listen", "", "serve clients on `host:port`; port 0 picks a free one")
-	set.StringVar(&flags.config.DataDir, "data-dir", "", "keep the files under `directory`")
-	set.StringArrayVarP(&flags.config.Properties, "define", "D", nil, "set `key=value`, as a JVM property does for ZooKeeper")
+	registerConfigFlags(set, &flags.config)
 	set.TextVar(&flags.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
 	set.StringVar(&flags.logFormat, "log-format", "text", "log as text or json")
 	set.IntVar(&flags.localMembers, "local-ensemble", 0, "run an ensemble of `N` members in this process, on ports from --listen up")
@@ -64,6 +63,7 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 }
 
 func serve(ctx context.Context, flags *serveFlags) error {
+	signal.Ignore(syscall.SIGHUP) // which a closed terminal and logrotate send
 	logger, err := newLogger(flags.logFormat, flags.logLevel)
 	if err != nil {
 		return err
@@ -71,11 +71,8 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	if err := flags.engine.check(flags.config); err != nil {
 		return err
 	}
-	cfg, err := config.Load(disk.New(), flags.config)
-	if err != nil {
-		return err
-	}
-	if err := flags.checkEnsemble(&cfg); err != nil {
+	cfg, err := preflight.Load(disk.New(), flags.config)
+	if err := errors.Join(err, flags.checkEnsemble(&cfg)); err != nil {
 		return err
 	}
 	for _, warning := range cfg.Warnings {
@@ -148,5 +145,5 @@ func makeAbsolute(paths ...*string) (err error) {
 			*path, err = filepath.Abs(*path)
 		}
 	}
-	return errors.WithStack(err)
+	return err
 }

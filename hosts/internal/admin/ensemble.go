@@ -35,8 +35,12 @@ func votingView(c *call) object {
 	view := map[roster.ID]object{}
 	for _, s := range membersOf(c.report).Servers {
 		if !s.Observer {
+			var peer, election []string
+			for _, a := range s.Addresses() {
+				peer, election = append(peer, a.PeerAddr()), append(election, net.JoinHostPort(a.Host, strconv.Itoa(a.ElectionPort)))
+			}
 			view[s.ID] = object{
-				"server_addresses": []string{s.PeerAddr()}, "election_addresses": []string{electionAddr(s)},
+				"server_addresses": peer, "election_addresses": election,
 				"client_address": s.ClientAddr, "learner_type": "participant",
 			}
 		}

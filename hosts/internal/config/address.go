@@ -79,7 +79,7 @@ func (l *loader) addressFromKeys() (host string) {
 	if e, set := l.effective("clientPort"); set {
 		l.apply(key{set: between(&l.Engine.ClientPort, decimal, 0, math.MaxUint16)}, e)
 	} else if l.options.File != "" {
-		l.fail("%s has no clientPort: add clientPort=2181, or pass --listen 127.0.0.1:2181", printable(l.options.File))
+		l.lack("clientPort", "%s has no clientPort: add clientPort=2181, or pass --listen 127.0.0.1:2181", printable(l.options.File))
 	}
 	return l.hostFromKey("clientPortAddress")
 }

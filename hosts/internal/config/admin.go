@@ -71,33 +71,24 @@ func monitoringKeys() table {
 	return keys
 }
 
-// readLate applies a key that has no setter in the table, and reports whether it was given.
-func (l *loader) readLate(name string, set setter) bool {
-	e, given := l.effective(name)
-	if given {
-		l.apply(key{set: set}, e)
-	}
-	return given
-}
-
 // chooseMonitoring follows chooseAddress.
 func (l *loader) chooseMonitoring() {
 	m := &l.Monitoring
 	host, port, idleMs, intervalMs, slowMs := "127.0.0.1", defaultAdminPort, 30_000, 300_000, 1000
 	m.CommandURL, m.AllowSnapshot, m.AllowRestore = "/commands", true, true
-	hasHost := l.readLate("admin.serverAddress", listenHost(&host))
-	m.AdminPinned = l.readLate("admin.serverPort", between(&port, anyBase, 0, maxPort)) || hasHost
+	hasHost := l.read("admin.serverAddress", listenHost(&host))
+	m.AdminPinned = l.read("admin.serverPort", orDefault(between(&port, anyBase, 0, maxPort))) || hasHost
 	enabled := l.options.File != "" || m.AdminPinned
-	m.AdminAsked = l.readLate("admin.enableServer", strictBoolean(&enabled)) || m.AdminPinned
+	m.AdminAsked = l.read("admin.enableServer", onUnlessFalse(&enabled)) || m.AdminPinned
 	if enabled {
 		m.AdminListen = net.JoinHostPort(host, strconv.Itoa(port))
 	}
-	l.readLate("admin.commandURL", commandURL(&m.CommandURL))
-	l.readLate("admin.snapshot.enabled", boolean(&m.AllowSnapshot))
-	l.readLate("admin.restore.enabled", boolean(&m.AllowRestore))
-	l.readLate("admin.idleTimeout", limit(&idleMs, anyBase, maxInt))
-	l.readLate("admin.rateLimiterIntervalInMS", limit(&intervalMs, decimal, maxInt))
-	l.readLate("fsync.warningthresholdms", limit(&slowMs, anyBase, maxInt))
+	l.read("admin.commandURL", commandURL(&m.CommandURL))
+	l.read("admin.snapshot.enabled", boolean(&m.AllowSnapshot))
+	l.read("admin.restore.enabled", boolean(&m.AllowRestore))
+	l.read("admin.idleTimeout", orDefault(limit(&idleMs, anyBase, maxInt)))
+	l.read("admin.rateLimiterIntervalInMS", limit(&intervalMs, decimal, maxInt))
+	l.read("fsync.warningthresholdms", orDefault(limit(&slowMs, anyBase, maxInt)))
 	m.IdleTimeout, m.TransferInterval = time.Duration(idleMs)*time.Millisecond, time.Duration(intervalMs)*time.Millisecond
 	m.SlowSync = time.Duration(max(slowMs, 1)) * time.Millisecond // ZooKeeper counts whole milliseconds
 	l.chooseMetricsAddress()
@@ -111,9 +102,9 @@ func (l *loader) chooseMetricsAddress() {
 		host = "127.0.0.1"
 	}
 	port := defaultMetricsPort
-	l.readLate("metricsProvider.httpHost", listenHost(&host))
-	enabled := l.readLate("metricsProvider.httpPort", between(&port, decimal, 0, maxPort))
-	l.readLate("metricsProvider.className", func(class string) (string, error) {
+	l.read("metricsProvider.httpHost", listenHost(&host))
+	enabled := l.read("metricsProvider.httpPort", between(&port, decimal, 0, maxPort))
+	l.read("metricsProvider.className", func(class string) (string, error) {
 		enabled = class == prometheusProvider
 		if enabled || strings.HasPrefix(class, metricsProviders+"impl.") {
 			return "", nil
@@ -122,6 +113,16 @@ func (l *loader) chooseMetricsAddress() {
 	})
 	if enabled {
 		l.Monitoring.MetricsListen = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+}
+
+func onUnlessFalse(field *bool) setter {
+	return func(value string) (string, error) {
+		*field = !strings.EqualFold(value, "false")
+		if *field && !strings.EqualFold(value, "true") {
+			return "stays on, as in ZooKeeper: only the bare word false turns it off", nil
+		}
+		return "", nil
 	}
 }
 

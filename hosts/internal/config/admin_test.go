@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/afero"
 )
 
-var exceptMonitoring = cmpopts.IgnoreFields(Config{}, "Monitoring")
+var exceptMonitoring = cmpopts.IgnoreFields(Config{}, "Monitoring", "Differences")
 
 func TestWhereHTTPListens(t *testing.T) {
 	const prometheus = "metricsProvider.className=" + prometheusProvider + "\n"
@@ -46,7 +46,7 @@ func TestWhereHTTPListens(t *testing.T) {
 func TestBadMonitoringKeysStopTheStart(t *testing.T) {
 	for line, want := range map[string]string{
 		"admin.forceHttps=true":         "HTTPS",
-		"admin.serverPort=http":         "whole number",
+		"metricsProvider.httpPort=http": "whole number",
 		"admin.serverAddress=a:80":      "no port",
 		"admin.commandURL=commands":     "a path",
 		"admin.restore.enable=false":    "did you mean admin.restore.enabled?",

@@ -1,7 +1,7 @@
 // Package config turns a zoo.cfg and the command's flags into a server's settings.
 //
-// A file means what it means to ZooKeeper. Where ZooKeeper would ignore a
-// mistake that costs data or security, Load fails instead. Messages name the
+// A file means what it means to ZooKeeper. A value that ZooKeeper passes over causes a warning,
+// and a misspelt key that would cost data or security an error. Messages name the
 // key and its line; the only values they quote are directories.
 package config
 
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -35,10 +36,13 @@ type Config struct {
 	Ensemble   *replica.Ensemble // nil for a standalone server
 	Monitoring Monitoring
 	Warnings   []string // single lines, safe to print
+	// Differences are the ways in which the server will not act as ZooKeeper does on the same input.
+	Differences []string
 }
 
 // Load reads the options, and the files that they name. It writes nothing.
-// The error lists the problems found, one to a line.
+// The error lists the problems found, one to a line. The Config then holds
+// what could be read, which is good only for finding more of them.
 func Load(fs afero.Fs, o Options) (Config, error) {
 	fromFile, err := readFile(fs, o.File)
 	if err != nil {
@@ -53,22 +57,17 @@ func Load(fs afero.Fs, o Options) (Config, error) {
 	l.Engine = defaults(o)
 	l.keys = keysOf(&l.Engine)
 	l.applyAll(append(fromFlags, fromFile...))
-	// These steps would report a misspelt key a second time, as missing.
-	if len(l.problems) == 0 {
-		l.chooseDirectories()
-		l.chooseAddress(l.chooseEnsemble())
-		l.chooseTLS()
-		l.chooseAuthentication()
-		l.chooseMonitoring()
-		l.allowIsro()
-	}
-	if len(l.problems) == 0 {
+	l.chooseDirectories()
+	l.chooseAddress(l.chooseEnsemble())
+	l.chooseTLS()
+	l.chooseAuthentication()
+	l.chooseMonitoring()
+	l.allowIsro()
+	l.listDifferences()
+	if l.Engine.DataDir != "" {
 		l.problems = append(l.problems, l.Engine.Check())
 	}
-	if err := errors.Join(l.problems...); err != nil {
-		return Config{}, err
-	}
-	return l.Config, nil
+	return l.Config, errors.Join(l.problems...)
 }
 
 func defaults(o Options) core.Settings {
@@ -92,6 +91,7 @@ type loader struct {
 	options  Options
 	keys     table
 	given    map[string][]entry // by key; the last one counts
+	misspelt []string           // the keys that were meant, which must not be reported again as missing
 	problems []error
 }
 
@@ -105,6 +105,19 @@ func (l *loader) refuse(e entry, format string, args ...any) {
 
 func (l *loader) fail(format string, args ...any) {
 	l.problems = append(l.problems, fmt.Errorf(format, args...))
+}
+
+// lack reports that a key is missing.
+func (l *loader) lack(name, format string, args ...any) {
+	if !slices.Contains(l.misspelt, name) {
+		l.fail(format, args...)
+	}
+}
+
+// has reports whether a key is given, and is neither empty nor off.
+func (l *loader) has(name string) bool {
+	e, _ := l.effective(name)
+	return !emptyOrAmong(e.value, off)
 }
 
 // effective returns the entry that decides a key's value.
@@ -165,6 +178,7 @@ func (l *loader) apply(k key, e entry) {
 	}
 	switch {
 	case err != nil:
+		l.Engine = before // later steps compute with it
 		l.refuse(e, "%v%s", err, hint)
 	case e.afterBOM && k.traits&loosens != 0 && !reflect.DeepEqual(before, l.Engine):
 		l.refuse(e, "follows a byte order mark, which hides it from ZooKeeper, and it would make "+

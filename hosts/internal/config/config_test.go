@@ -126,7 +126,7 @@ func TestMissingOrBadArguments(t *testing.T) {
 		_, err = load(t, minimal, Options{Listen: listen})
 		wantError(t, err, "must be host:port")
 	}
-	_, err = load(t, minimal, flags("tickTime=1", "tickTime"))
+	_, err = load(t, minimal, flags("tickTime=1", "=1"))
 	wantError(t, err, "-D number 2")
 	_, err = Load(afero.NewMemMapFs(), Options{File: "absent.cfg"})
 	wantError(t, err, "absent.cfg")

@@ -20,7 +20,7 @@ func (l *loader) chooseDirectories() {
 	case hasDataDir:
 		l.Engine.DataDir = l.directory("dataDir")
 	case l.options.File != "":
-		l.fail("%s has no dataDir: add dataDir=DIRECTORY, or pass --data-dir", printable(l.options.File))
+		l.lack("dataDir", "%s has no dataDir: add dataDir=DIRECTORY, or pass --data-dir", printable(l.options.File))
 	}
 
 	logs, hasLogDir := l.effective("dataLogDir")

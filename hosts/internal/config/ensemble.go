@@ -23,11 +23,11 @@ const serverPrefix = "server."
 func (l *loader) chooseEnsemble() (own roster.Server) {
 	standalone, e := true, new(replica.Ensemble)
 	l.read("standaloneEnabled", strictBoolean(&standalone))
+	before := len(l.problems)
 	e.Roster = l.readRoster(&e.DynamicConfigFile)
-	if len(l.problems) > 0 {
-		return own
-	}
 	switch voters := len(e.Roster.Voters()); {
+	case voters == 0 && len(l.problems) > before:
+		return own
 	case voters == 0 && !standalone:
 		l.fail("standaloneEnabled is false, and there is no server line: add one for each member, or remove the key")
 		return own
@@ -46,7 +46,12 @@ func (l *loader) chooseEnsemble() (own roster.Server) {
 	l.read("readonlymode.enabled", boolean(&e.ReadOnlyMode))
 	l.read("quorumListenOnAllIPs", strictBoolean(&e.ListenOnAllIPs))
 	l.choosePeerAuth(e)
-	own = l.findOwnLine(e.Roster)
+	if err := e.Roster.CheckSessionIDs(); err != nil {
+		l.fail("%v", err)
+	}
+	if l.Engine.DataDir != "" {
+		own = l.findOwnLine(e.Roster)
+	}
 	e.ID = own.ID
 	l.read("peerType", peerType(own))
 	return own
@@ -93,16 +98,16 @@ func (l *loader) readRoster(dynamicFile *string) roster.Roster {
 	var servers []roster.Server
 	for _, e := range l.serverLines() {
 		s, err := roster.ParseServer(e.key + "=" + e.value)
-		switch {
-		case strings.Contains(e.value, "|"):
-			l.refuse(e, "has several addresses, and a member can have only one: keep one of those between the bars")
-		case err != nil:
+		if err != nil {
 			l.refuse(e, "must be of the form server.N=host:port:port[:observer][;[host:]clientPort], with no quotes or comment")
-		default:
-			servers = append(servers, s)
+			continue
 		}
+		if len(s.Addresses()) > 1 && !l.has("multiAddress.enabled") {
+			l.warn(e, "has several addresses, which would stop ZooKeeper: add multiAddress.enabled=true")
+		}
+		servers = append(servers, s)
 	}
-	if len(servers) == 0 || len(l.problems) > 0 {
+	if len(servers) == 0 || len(servers) < len(l.serverLines()) {
 		return roster.Roster{}
 	}
 	members, err := roster.New(servers, version)
@@ -170,20 +175,22 @@ func (l *loader) findOwnLine(members roster.Roster) (own roster.Server) {
 		l.fail("cannot read %q (%v): a member needs that file to hold the N of its own server.N line, as echo 1 > myid writes it", path, cause(err))
 		return own
 	}
-	id, err := roster.ParseID(decodeText(content))
+	first, rest, _ := strings.Cut(strings.TrimSpace(lineEndings.Replace(decodeText(content))), "\n")
+	id, err := roster.ParseID(first)
 	if err != nil {
 		l.fail("%q must hold one number and nothing else: the N of this member's own server.N line", path)
 		return own
+	}
+	if slices.ContainsFunc(strings.Fields(rest), func(word string) bool { return word != strings.TrimSpace(first) }) {
+		l.Warnings = append(l.Warnings, fmt.Sprintf("%q has lines that differ; the first counts, as in ZooKeeper, so the id is %d", path, id))
 	}
 	own, listed := members.Find(id)
 	switch {
 	case !listed:
 		l.fail("%q holds %d, and there is no server.%d: add that line, or correct the file", path, id, id)
-	case !id.FitsSessionID(false):
-		l.fail("%q holds %d, and a session id has only a byte for it: give this member a number up to 254, there and in the server lines", path, id)
 	case !id.FitsSessionID(l.Engine.AllowTTL):
-		l.fail("%q holds 255, which in a session id is the mark of a TTL node: give this member a number up to 254, "+
-			"there and in the server lines, or set extendedTypesEnabled=false", path)
+		l.fail("%q holds %d, and with TTL nodes ZooKeeper allows only ids up to 254: give this member such a number, "+
+			"there and in the server lines, or set extendedTypesEnabled=false", path, id)
 	}
 	return own
 }

@@ -81,6 +81,10 @@ func TestEveryEnsembleKeyTakesEffect(t *testing.T) {
 		}
 		wantWarning(t, c, "")
 	}
+	wantWarning(t, mustLoadMember(t, member+"quorum.auth.serverRequireSasl=true\npaddock.peerSecret="+secret, nil), "")
+	wantWarning(t, mustLoadMember(t, member+"server.4=a:1:2|b:1:2\nmultiAddress.enabled=true", nil), "")
+	wantWarning(t, mustLoadMember(t, member+"server.4=a:1:2|b:1:2", nil), "would stop ZooKeeper")
+	wantWarning(t, mustLoadMember(t, member, files{"/d/myid": "1\n2\n"}), "the first counts")
 	wantWarning(t, mustLoadMember(t, member+"peerType=observer", nil), "disagrees with server.1")
 	wantWarning(t, mustLoadMember(t, member+"ssl.quorum.keyStore.location=/k", nil), "no effect without sslQuorum=true")
 }
@@ -90,24 +94,26 @@ func TestMyidFitsInASessionID(t *testing.T) {
 	as := func(id, more string) (Config, error) {
 		return loadMember(t, member+"server."+id+"=zk4:2888:3888;2181\n"+more, files{"/d/myid": id})
 	}
-	for id, more := range map[string]string{"254": withTTL, "255": ""} {
+	for id, more := range map[string]string{"254": withTTL, "255": "", "1001": ""} {
 		if _, err := as(id, more); err != nil {
 			t.Errorf("myid %s with %q: %v", id, more, err)
 		}
 	}
 	_, err := as("255", withTTL)
 	wantError(t, err, "myid", "extendedTypesEnabled=false")
-	_, err = as("256", "")
+	_, err = as("1001", withTTL)
 	wantError(t, err, "myid", "up to 254")
+	_, err = as("258", "")
+	wantError(t, err, "server.2 and server.258 could issue the same session id")
 }
 
 func TestMyidAsPeopleSaveIt(t *testing.T) {
-	for _, content := range []string{"2", "2\r\n", " 02 \n\n", "\uFEFF2", "\xff\xfe2\x00\r\x00\n\x00"} {
+	for _, content := range []string{"2", "2\r\n", "2\n2\n", "2\r1", " 02 \n\n", "\uFEFF2", "\xff\xfe2\x00\r\x00\n\x00"} {
 		if id := mustLoadMember(t, member, files{"/d/myid": content}).Ensemble.ID; id != 2 {
 			t.Errorf("%q gives %d", content, id)
 		}
 	}
-	for content, want := range map[string]string{"": "one number", "1\n2\n": "one number", "server.1": "one number", "4": "no server.4"} {
+	for content, want := range map[string]string{"": "one number", "1 2": "one number", "server.1": "one number", "4": "no server.4"} {
 		_, err := loadMember(t, member, files{"/d/myid": content})
 		wantError(t, err, "myid", want)
 	}
@@ -167,7 +173,8 @@ func TestEnsemblesThatDoNotStart(t *testing.T) {
 		member + "initLimit=0":                                       "at least 1",
 		member + "server.4=zk4:2888":                                 "zoo.cfg:7: server.4 must be of the form",
 		member + "server.4=zk4:2888:3888 # new":                      "no quotes or comment",
-		member + "server.4=a:1:2|b:1:2":                              "only one",
+		member + "server.4=a:1:2|zk1:2888:2":                         "both have the address",
+		member + "quorum.auth.enableSasl=true":                       "add paddock.peerSecretFile",
 		member + "server.4=zk1:2888:3888":                            "both have the address",
 		member + "clientPort=2182":                                   "differs from the client address in server.1",
 		member + "clientPort=2181\nclientPortAddress=127.0.0.1":      "differs",

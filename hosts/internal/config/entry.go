@@ -54,9 +54,9 @@ func trim(text string) string {
 func readProperties(args []string) ([]entry, error) {
 	var entries []entry
 	for i, arg := range args {
-		name, value, found := strings.Cut(arg, "=")
+		name, value, _ := strings.Cut(arg, "=") // to Java, a name alone has the empty value
 		name = strings.TrimPrefix(trim(name), propertyPrefix)
-		if !found || name == "" {
+		if name == "" {
 			return nil, errors.Errorf("-D number %d is not of the form key=value", i+1)
 		}
 		entries = append(entries, entry{key: name, value: trim(value)})

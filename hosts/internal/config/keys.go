@@ -70,6 +70,9 @@ func ensembleKeys() table {
 		ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification ssl.quorum.allowReverseDnsLookup`) {
 		keys = append(keys, key{name, honoured, guarded, nil})
 	}
+	for _, name := range peerSASLKeys {
+		keys = append(keys, key{name, honoured, guarded | optIn, nil})
+	}
 	return keys
 }
 
@@ -77,7 +80,6 @@ func refusedKeys() table {
 	const (
 		groups     = "hierarchical quorums"
 		revocation = "checks for revoked certificates"
-		peerSASL   = "SASL between members (paddock.peerSecret authenticates them instead)"
 	)
 	refuse := func(name, feature string, harmless ...string) key {
 		return key{name, refused, guarded, refuseUnless(feature, harmless)}
@@ -86,9 +88,6 @@ func refusedKeys() table {
 		refuse("group.*", groups),
 		refuse("weight.*", groups),
 		refuse("oraclePath", "a quorum oracle"),
-		refuse("quorum.auth.enableSasl", peerSASL, off...),
-		refuse("quorum.auth.learnerRequireSasl", peerSASL, off...),
-		refuse("quorum.auth.serverRequireSasl", peerSASL, off...),
 		refuse("ssl.quorum.crl", revocation, off...),
 		refuse("ssl.quorum.ocsp", revocation, off...),
 		refuse("ssl.quorum.*", "an unknown or Java-only setting of TLS between members", off...),
@@ -98,7 +97,6 @@ func refusedKeys() table {
 		refuse("ssl.authProvider", "another authentication scheme for certificates", "x509"),
 		refuse("ssl.*", "an unknown or Java-only setting of TLS for clients", off...),
 		refuse("client.portUnification", "TLS and plain text on one port", off...),
-		refuse("requireClientAuthScheme", "what ZooKeeper ignores too (sessionRequireClientSASLAuth=true makes SASL compulsory)", off...),
 		refuse("audit.impl.class", "an audit log in a Java class", "org.apache.zookeeper.audit.Slf4jAuditLogger"),
 
 		refuse("emulate353TTLNodes", "the TTL nodes of ZooKeeper 3.5.3", off...),
@@ -107,7 +105,9 @@ func refusedKeys() table {
 
 func unsupportedKeys() table {
 	return table{
-		{"connection_throttle_tokens", unsupported, 0, warnUnlessOff("a limit on the rate of new sessions")},
+		{"connection_throttle_tokens", unsupported, 0, warnUnlessOff("has no effect: Paddock does not limit the rate of new sessions")},
+		{"requireClientAuthScheme", unsupported, 0, warnUnlessOff(
+			"protects nothing, here or in ZooKeeper: sessionRequireClientSASLAuth=true makes SASL compulsory")},
 	}
 }
 
@@ -141,7 +141,8 @@ const ignoredNames = `
 	jute.maxbuffer.extrasize watchManagerName bitHashCacheSize maxInProcessingDeadWatchers
 	watcherCleanIntervalInSeconds watcherCleanThreadsNum watcherCleanThreshold
 
-	jvm.pause.* jmx.* pathStats.*
+	jvm.pause.* jmx.* pathStats.* com.sun.management.* java.* sun.* user.* file.encoding networkaddress.* io.netty.*
+	log.* root.logger console.threshold tracelog.* log4j.* log4j2.* logback.* kafka.logs.dir
 
 	clientCnxnSocket client.secure disableAutoWatchReset request.timeout sasl.client
 	sasl.client.* sasl.clientconfig server.principal server.realm

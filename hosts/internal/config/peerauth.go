@@ -13,6 +13,9 @@ import (
 
 var placeholder = regexp.MustCompile(`^["']?(\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%[A-Z_]+%|\{\{.*\}\})["']?$`)
 
+// peerSASLKeys are satisfied by either of Paddock's own ways to authenticate members.
+var peerSASLKeys = []string{"quorum.auth.enableSasl", "quorum.auth.learnerRequireSasl", "quorum.auth.serverRequireSasl"}
+
 func (l *loader) choosePeerAuth(e *replica.Ensemble) {
 	l.read("paddock.clusterName", clusterName(&e.ClusterName))
 	inline, hasInline := l.effective("paddock.peerSecret")
@@ -35,6 +38,14 @@ func (l *loader) choosePeerAuth(e *replica.Ensemble) {
 	} else if store, _ := l.effective("ssl.quorum.keyStore.location"); store.value != "" {
 		l.warn(store, "has no effect without sslQuorum=true")
 	}
+	for _, name := range peerSASLKeys {
+		var wanted bool
+		l.read(name, onOrOff(&wanted))
+		if asked, _ := l.effective(name); wanted && !hasInline && !hasFile && !useTLS {
+			l.refuse(asked, "asks members to authenticate, which Paddock does without SASL: add paddock.peerSecretFile, or sslQuorum=true")
+			return
+		}
+	}
 }
 
 func (l *loader) checkSecret(e entry, secret string) string {
@@ -49,9 +60,9 @@ func (l *loader) checkSecret(e entry, secret string) string {
 func (l *loader) readQuorumTLS() *replica.TLS {
 	t := &replica.TLS{KeyStore: l.readStore("ssl.quorum.keyStore"), TrustStore: l.readStore("ssl.quorum.trustStore")}
 	checkHost, checkCaller, reverseLookup := true, true, true
-	l.read("ssl.quorum.hostnameVerification", strictBoolean(&checkHost))
-	l.read("ssl.quorum.clientHostnameVerification", strictBoolean(&checkCaller))
-	l.read("ssl.quorum.allowReverseDnsLookup", strictBoolean(&reverseLookup))
+	l.read("ssl.quorum.hostnameVerification", boolean(&checkHost))
+	l.read("ssl.quorum.clientHostnameVerification", boolean(&checkCaller))
+	l.read("ssl.quorum.allowReverseDnsLookup", boolean(&reverseLookup))
 	l.read("sslQuorumReloadCertFiles", strictBoolean(&t.Reload))
 	t.SkipHostCheck, t.SkipCallerHostCheck, t.NoReverseLookup = !checkHost, !checkCaller, !reverseLookup
 	return t
@@ -61,7 +72,7 @@ func (l *loader) readQuorumTLS() *replica.TLS {
 func (l *loader) readStore(name string) replica.Store {
 	location, _ := l.effective(name + ".location")
 	if location.value == "" {
-		l.fail("TLS needs %s.location: add it, naming a PEM, PKCS#12 or JKS file", name)
+		l.lack(name+".location", "TLS needs %s.location: add it, naming a PEM, PKCS#12 or JKS file", name)
 	}
 	l.read(name+".type", func(value string) (string, error) {
 		if !emptyOrAmong(value, []string{"PEM", "PKCS12", "JKS"}) {

@@ -87,34 +87,33 @@ func (l *loader) chooseRequiredSchemes() {
 		}
 	}
 	offered := map[string]bool{"ip": true, "digest": l.Engine.DigestAuth, "x509": s.X509, acl.SchemeSASL: s.SASL && s.SASLPasswords != nil}
-	if slices.ContainsFunc(s.RequiredSchemes, func(scheme string) bool { return !offered[scheme] }) && len(l.problems) == 0 {
+	if slices.ContainsFunc(s.RequiredSchemes, func(scheme string) bool { return !offered[scheme] }) {
 		l.refuse(requiredBy, "requires a scheme that is not offered: there are digest, ip, x509 with secureClientPort, "+
-			"and sasl with both %s and authProvider.1=%sSASLAuthenticationProvider", jaasKey, providerPackage)
+			"and sasl with both a Server section in %s and authProvider.1=%sSASLAuthenticationProvider", jaasKey, providerPackage)
 	}
 }
 
-// readSASLUsers returns passwords by user, or nil after reporting a problem.
+// readSASLUsers returns passwords by user, or nil if there are none.
 func (l *loader) readSASLUsers(file entry) map[string]string {
-	content, ok := l.readNamedFile(file, pathCandidates(file)[0])
+	sections, ok := l.readJAAS(file)
 	if !ok {
-		return nil
-	}
-	sections, err := jaas.Parse(decodeText(content))
-	if err != nil {
-		l.refuse(file, "names a file that is not JAAS: %v", err)
 		return nil
 	}
 	chosen, _ := l.effective("sasl.serverconfig")
 	section, passwords := cmp.Or(chosen.value, "Server"), map[string]string{}
 	for _, module := range sections[section] {
+		if !l.expandOptions(module) {
+			l.refuse(file, "names a file whose login module on line %d has a ${...} that no -D defines: pass that property, or write the value itself", module.Line)
+			return nil
+		}
 		if err := addUsers(passwords, module); err != nil {
 			l.refuse(file, "names a file whose login module on line %d %v", module.Line, err)
 			return nil
 		}
 	}
 	if len(passwords) == 0 {
-		l.refuse(file, `names a file with no user in a section %q: add %s required user_NAME="password"; there, `+
-			"or name the section in sasl.serverconfig, or remove the key to run without SASL", section, digestModule)
+		l.warn(file, `names a file with no user in a section %q, so SASL is off: to offer it, add %s required user_NAME="password"; there, `+
+			"or name the section in sasl.serverconfig", section, digestModule)
 		return nil
 	}
 	return passwords
@@ -135,9 +134,6 @@ func addUsers(passwords map[string]string, module jaas.Module) error {
 		passwords[user] = module.Options[option]
 		if passwords[user] == "" {
 			return errors.New("has an empty password: give that user one")
-		}
-		if _, rest, opens := strings.Cut(passwords[user], "${"); opens && strings.Contains(rest, "}") {
-			return errors.New("has a password with ${...}, which Java would expand and Paddock cannot: write the password itself")
 		}
 	}
 	return nil
@@ -163,15 +159,9 @@ func provider(s *core.Settings) setter {
 	}
 }
 
-// onOrOff is for a switch that must not be taken for off when it was meant to be on.
+// onOrOff is boolean, for a switch that templates leave empty to mean off.
 func onOrOff(field *bool) setter {
-	return func(value string) (string, error) {
-		if emptyOrAmong(value, off) {
-			*field = false
-			return "", nil
-		}
-		return strictBoolean(field)(value)
-	}
+	return func(value string) (string, error) { return boolean(field)(cmp.Or(value, "false")) }
 }
 
 func text(field *string) setter {

@@ -74,22 +74,21 @@ func TestSecurityKeysTakeEffect(t *testing.T) {
 
 func TestSecurityThatCannotBeHonouredStopsTheStart(t *testing.T) {
 	for lines, want := range map[string]string{
-		"secureClientPort=2281":                             "needs ssl.keyStore.location",
-		"secureClientPortAddress=a":                         "without secureClientPort",
-		withTLS + "secureClientPort=2181":                   "plain client port too",
-		withTLS + "ssl.clientAuth=true":                     "need, want or none",
-		withTLS + "ssl.protocol=TLSv1.1":                    "must name TLSv1.2 or TLSv1.3",
-		withTLS + "ssl.ciphersuites=TLS_AES_256_GCM_SHA384": "add TLS_AES_128_GCM_SHA256",
-		withTLS + "ssl.ciphersuites=RC4":                    "no suite",
-		withTLS + "ssl.ocsp=true":                           "ssl.ocsp asks for checks for revoked",
-		withTLS + "ssl.keystore.password=hunter2":           "unknown",
-		"client.portUnification=true":                       "client.portUnification asks",
-		"audit.enable=yes":                                  "true or false",
-		"audit.impl.class=org.example.Log":                  "audit.impl.class asks",
-		"sessionRequireClientSASLAuth=true":                 "not offered",
-		"enforce.auth.enabled=true":                         "needs enforce.auth.schemes",
-		jaasKey + "=/absent":                                "cannot be read",
-		withSASL + "sasl.serverconfig=Other":                `no user in a section "Other"`,
+		"secureClientPort=2281":                                                 "needs ssl.keyStore.location",
+		"secureClientPortAddress=a":                                             "without secureClientPort",
+		withTLS + "secureClientPort=2181":                                       "plain client port too",
+		withTLS + "ssl.clientAuth=true":                                         "need, want or none",
+		withTLS + "ssl.protocol=TLSv1.1":                                        "must name TLSv1.2 or TLSv1.3",
+		withTLS + "ssl.ciphersuites=TLS_AES_256_GCM_SHA384":                     "add TLS_AES_128_GCM_SHA256",
+		withTLS + "ssl.ciphersuites=RC4":                                        "no suite",
+		withTLS + "ssl.ocsp=true":                                               "ssl.ocsp asks for checks for revoked",
+		withTLS + "ssl.keystore.password=hunter2":                               "unknown",
+		"client.portUnification=true":                                           "client.portUnification asks",
+		"audit.impl.class=org.example.Log":                                      "audit.impl.class asks",
+		"sessionRequireClientSASLAuth=true":                                     "not offered",
+		"enforce.auth.enabled=true":                                             "needs enforce.auth.schemes",
+		jaasKey + "=/absent":                                                    "cannot be read",
+		withSASL + "sasl.serverconfig=Other\nsessionRequireClientSASLAuth=true": "not offered",
 	} {
 		_, err := loadSecured(t, minimal+lines, users)
 		wantError(t, err, want)
@@ -97,11 +96,32 @@ func TestSecurityThatCannotBeHonouredStopsTheStart(t *testing.T) {
 	for module, want := range map[string]string{
 		"com.sun.security.auth.module.Krb5LoginModule required": "Kerberos",
 		`org.example.Login required user_a="hunter2"`:           "cannot run",
-		digestModule + ` required user_a="${hunter2}"`:          "would expand",
+		digestModule + ` required user_a="${hunter2}"`:          "no -D defines",
 		digestModule + ` required user_a=""`:                    "empty password",
 		digestModule + ` required user_a "hunter2"`:             "line 1: expected =",
 	} {
 		_, err := loadSecured(t, minimal+withSASL, "Server { "+module+"; };")
 		wantError(t, err, jaasKey, want)
 	}
+}
+
+func TestJAASFileIsFoundAsJavaFindsIt(t *testing.T) {
+	const content = "Server { " + digestModule + ` required user_bob="${secret}-${{x}}"; };`
+	for path, file := range map[string]string{
+		"file:jaas.conf": "jaas.conf", "file:/etc/a%20b": "/etc/a b", "file:///etc/j": "/etc/j", "file://localhost/etc/j": "/etc/j",
+		"=/etc/j": "/etc/j", "${base}/j": "/etc/j", "/etc/100%": "/etc/100%",
+	} {
+		c := mustLoadMember(t, minimal, files{file: content}, jaasKey+"="+path, "base=/etc", "secret=s")
+		if got := c.Engine.Security.SASLPasswords["bob"]; got != "s-${{x}}" {
+			t.Errorf("%s gives the password %q", path, got)
+		}
+	}
+}
+
+func TestJAASFileForClientsLeavesSASLOff(t *testing.T) {
+	c, err := loadSecured(t, minimal+withSASL, "Client { "+digestModule+` required username="a" password="${hunter2}"; };`)
+	if err != nil || c.Engine.Security.SASLPasswords != nil {
+		t.Errorf("got %v, %v", c.Engine.Security.SASLPasswords, err)
+	}
+	wantWarning(t, c, "so SASL is off")
 }

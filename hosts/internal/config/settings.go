@@ -33,6 +33,9 @@ func settingKey(s core.Setting) key {
 		}
 	}
 	k.set = settingSetter(s, syntax)
+	if s.Key == "preAllocSize" || s.Key == "commitLogCount" { // the only decimal numbers that ZooKeeper passes over
+		k.set = orDefault(k.set)
+	}
 	return k
 }
 
@@ -42,7 +45,7 @@ func settingSetter(s core.Setting, syntax string) setter {
 	case "together": // the loader reads it along with other keys and flags
 		return nil
 	case "anyBase":
-		return number(s, anyBase)
+		return orDefault(number(s, anyBase))
 	case "minTimeout":
 		return sessionTimeout(field.(*int), 0)
 	case "maxTimeout":
@@ -80,11 +83,14 @@ func number(s core.Setting, n notation) setter {
 			least = math.MinInt64
 		}
 		parsed, err := parseInteger(value, n, least, most)
+		if err != nil {
+			return "", err
+		}
 		s.Value.SetInt(max(parsed, raiseTo))
 		if raiseTo > 0 && parsed < raiseTo {
 			warning = fmt.Sprintf("is below its minimum, so %d is used", raiseTo)
 		}
-		return warning, err
+		return warning, nil
 	}
 }
 

@@ -20,6 +20,7 @@ func (l *loader) reportUnknown(e entry) {
 	case meant.traits&guarded == 0 || enablesNothing(meant, e.value):
 		l.warn(e, "is not a known key, and is ignored: %s", advice)
 	default:
+		l.misspelt = append(l.misspelt, meant.name)
 		l.refuse(e, "is not a known key: %s (ZooKeeper ignores the line; remove it to keep things as they were)", advice)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock-zk/paddock/core/acl"
 )
 
 // A setter checks a value and stores it. Its warning or error continues a
@@ -26,15 +28,33 @@ const (
 // javaInteger excludes the forms that only Go reads, such as 1_000 and 0b1.
 var javaInteger = regexp.MustCompile(`^[+-]?([0-9]+|0[xX][0-9a-fA-F]+)$`)
 
+var errNotNumber = errors.New("must be a whole number, with no unit, separator, quotes or comment")
+
+// A tooLargeError is the bound that a number has passed.
+type tooLargeError int64
+
+func (most tooLargeError) Error() string { return fmt.Sprintf("must be at most %d", int64(most)) }
+
+// orDefault is for a number that ZooKeeper passes over if it cannot read it. The setter must store nothing on error.
+func orDefault(set setter) setter {
+	return func(value string) (string, error) {
+		warning, err := set(value)
+		if errors.Is(err, errNotNumber) || errors.As(err, new(tooLargeError)) {
+			return fmt.Sprintf("is ignored, and the default is used: it %v", err), nil
+		}
+		return warning, err
+	}
+}
+
 func parseInteger(value string, n notation, least, most int64) (int64, error) {
 	number, err := strconv.ParseInt(value, int(n), 64)
 	switch {
 	case !javaInteger.MatchString(value) || errors.Is(err, strconv.ErrSyntax):
-		return 0, errors.New("must be a whole number, with no unit, separator, quotes or comment")
+		return 0, errNotNumber
 	case number < least:
 		return 0, fmt.Errorf("must be at least %d", least)
 	case number > most || err != nil:
-		return 0, fmt.Errorf("must be at most %d", most)
+		return 0, tooLargeError(most)
 	}
 	return number, nil
 }
@@ -42,7 +62,9 @@ func parseInteger(value string, n notation, least, most int64) (int64, error) {
 func between[T int | int64](field *T, n notation, least, most int64) setter {
 	return func(value string) (string, error) {
 		number, err := parseInteger(value, n, least, most)
-		*field = T(number)
+		if err == nil {
+			*field = T(number)
+		}
 		return "", err
 	}
 }
@@ -51,7 +73,9 @@ func between[T int | int64](field *T, n notation, least, most int64) setter {
 func limit[T int | int64](field *T, n notation, most int64) setter {
 	return func(value string) (string, error) {
 		number, err := parseInteger(value, n, math.MinInt32, most)
-		*field = T(max(number, 0))
+		if err == nil {
+			*field = T(max(number, 0))
+		}
 		return "", err
 	}
 }
@@ -124,12 +148,9 @@ func compression(field *string, methods []string) setter {
 	}
 }
 
-var algorithmName = regexp.MustCompile(`^[A-Za-z0-9/-]+$`)
-
-// digestAlgorithm leaves it to the engine to say which hashes it has.
 func digestAlgorithm(field *string) setter {
 	return func(value string) (string, error) {
-		if !algorithmName.MatchString(value) {
+		if _, err := acl.DigestHash(value); err != nil {
 			return "", errors.New("must name a hash, such as SHA1 or SHA-256, with no quotes or comment")
 		}
 		*field = value
@@ -143,8 +164,8 @@ func digestIdentity(field *string) setter {
 		hash, err := base64.StdEncoding.DecodeString(encoded)
 		const shortestHash = 16 // MD5's
 		if value != "" && (err != nil || len(hash) < shortestHash) {
-			return "", errors.New("must be user:hash, where hash is the base64 of the digest of " +
-				"user:password, with no quotes or comment")
+			return "matches no one, as in ZooKeeper: it must be user:hash, where hash is the base64 of the digest of " +
+				"user:password, with no quotes or comment", nil
 		}
 		*field = value
 		return "", nil
@@ -178,11 +199,11 @@ func refuseUnless(feature string, harmless []string) setter {
 	}
 }
 
-func warnUnlessOff(feature string) setter {
+func warnUnlessOff(warning string) setter {
 	return func(value string) (string, error) {
 		if emptyOrAmong(value, off) {
 			return "", nil
 		}
-		return "has no effect: Paddock does not support " + feature + " yet", nil
+		return warning, nil
 	}
 }

@@ -3,6 +3,7 @@ package keystore
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"sync"
 
 	"github.com/spf13/afero"
@@ -52,10 +53,12 @@ func (s *Source) Refresh() (err error) {
 	}
 	s.stamps = stamps
 	var next Credentials
-	next.Identity, err = load(s.fs, s.keys, "key store", decodeIdentity)
-	if err == nil && s.trust.Path != "" {
-		next.Roots, err = load(s.fs, s.trust, "trust store", decodeRoots)
+	var keysErr, trustErr error
+	next.Identity, keysErr = load(s.fs, s.keys, "key store", decodeIdentity)
+	if s.trust.Path != "" {
+		next.Roots, trustErr = load(s.fs, s.trust, "trust store", decodeRoots)
 	}
+	err = errors.Join(keysErr, trustErr)
 	if err == nil {
 		s.current = &next
 	}

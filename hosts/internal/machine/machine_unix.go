@@ -37,3 +37,6 @@ func SpaceAt(path string) (Space, error) {
 	err := unix.Statfs(path, &info)
 	return Space{info.Blocks * uint64(info.Bsize), info.Bavail * uint64(info.Bsize)}, errors.WithStack(err)
 }
+
+// CheckWritable reports why this process could not write to a file or a folder. It changes nothing.
+func CheckWritable(path string) error { return unix.Access(path, unix.R_OK|unix.W_OK) }

@@ -16,3 +16,6 @@ func SpaceAt(path string) (space Space, err error) {
 	}
 	return space, errors.WithStack(err)
 }
+
+// CheckWritable finds nothing: there is no way to ask without writing.
+func CheckWritable(string) error { return nil }

@@ -129,7 +129,7 @@ func (r *repairer) begin() error {
 	current, err := view.Start()
 	if err == nil {
 		r.report.Outcome = "unneeded"
-		r.text.line("There is nothing to repair. A server starts at %s.", summaryText(current))
+		r.text.line("There is nothing to repair. The files restore to %s.", summaryText(current))
 		return nil
 	}
 	var damage *store.DamageError

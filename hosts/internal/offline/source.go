@@ -39,6 +39,8 @@ func (f *commonFlags) register(command *cobra.Command) {
 type source struct {
 	dir      store.Dir
 	settings core.Settings
+	// config is nil unless a zoo.cfg was named.
+	config *config.Config
 	// argument names it again on a command line.
 	argument string
 }
@@ -70,6 +72,9 @@ func (f *commonFlags) locate(out *output, path string) (source, error) {
 	}
 
 	s := source{dir: store.Dir{Fs: fs}, settings: cfg.Engine, argument: shellWord(path)}
+	if options.File != "" {
+		s.config = &cfg
+	}
 	s.dir.SnapshotDir = folderOf(fs, cfg.Engine.DataDir)
 	s.dir.LogDir = folderOf(fs, cmp.Or(f.logDir, cfg.Engine.DataLogDir, cfg.Engine.DataDir))
 	if store.SameFolder(fs, s.dir.SnapshotDir, s.dir.LogDir) {

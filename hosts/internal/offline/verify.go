@@ -3,11 +3,13 @@ package offline
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/hosts/internal/preflight"
 	"github.com/paddock-zk/paddock/hosts/internal/show"
 )
 
@@ -15,13 +17,14 @@ func newVerifyCommand() *cobra.Command {
 	var flags commonFlags
 	command := &cobra.Command{
 		Use:   "verify DIR",
-		Short: "Check every log and snapshot, and say whether a server would start",
+		Short: "Check every log and snapshot, and say whether a server would accept them",
 		Long: `Check every log and snapshot, replay all their history against the stored
-digests, and say whether a server would start.
+digests, and say whether a server would accept the files. paddock check says
+whether it would start.
 ` + readOnlyHelp + `
 
-Exits with 0 if all is sound, 2 if a server would refuse to start, and 3 if it
-would start although some file is damaged, missing or stray.`,
+Exits with 0 if all is sound, 2 if a server would refuse the files or the zoo.cfg,
+and 3 if it would accept them although some file is damaged, missing or stray.`,
 		Example: "  paddock verify /var/lib/zookeeper\n  paddock verify /etc/zookeeper/zoo.cfg --json",
 		Args:    directories(1),
 		RunE:    runner(func(out *output, args []string) error { return verify(out, &flags, args[0]) }),
@@ -40,11 +43,18 @@ func verify(out *output, flags *commonFlags, path string) error {
 	if err != nil {
 		return err
 	}
+	next := "paddock repair " + from.argument
+	if from.config != nil && report.Verdict != inspect.Refused {
+		if err := preflight.CheckSecurity(from.dir.Fs, from.config); err != nil {
+			report.Verdict, report.Refusal, report.Start = inspect.Refused, strings.Join(preflight.Lines(err), "; "), nil
+			next = "paddock check " + shellWord(path)
+		}
+	}
 	if flags.json {
 		err = out.json(report)
 	} else {
 		printFiles(out, report.Files)
-		printFindings(out, report, from)
+		printFindings(out, report, from, next)
 	}
 	switch report.Verdict {
 	case inspect.Refused:
@@ -94,7 +104,7 @@ func contentsText(f *inspect.FileReport) string {
 	return text
 }
 
-func printFindings(out *output, report *inspect.Report, from source) {
+func printFindings(out *output, report *inspect.Report, from source, next string) {
 	for _, gap := range report.Gaps {
 		out.line("Gap:         %s", gapText(gap))
 	}
@@ -121,10 +131,10 @@ func printFindings(out *output, report *inspect.Report, from source) {
 	}
 	switch report.Verdict {
 	case inspect.Refused:
-		out.line("\nREFUSED. A server does not start:\n  %s\nNext: paddock repair %s", printable(report.Refusal), from.argument)
+		out.line("\nREFUSED. A server does not start:\n  %s\nNext: %s", printable(report.Refusal), next)
 	case inspect.Flawed:
-		out.line("\nFLAWED, but only in files that a server does not need. It starts at %s.", summaryText(*report.Start))
+		out.line("\nFLAWED, but only in files that a server does not need. The rest restore to %s.", summaryText(*report.Start))
 	default:
-		out.line("\nSOUND. A server starts at %s.", summaryText(*report.Start))
+		out.line("\nSOUND. The files restore to %s.", summaryText(*report.Start))
 	}
 }

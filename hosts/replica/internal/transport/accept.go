@@ -33,6 +33,22 @@ func (t *Transport) Serve(listener net.Listener) {
 	t.afterStart(func() { t.accept(t.ctx, listener) })
 }
 
+// KeepTrying calls attempt, from Start on, until it succeeds or the Transport closes. It logs the failures.
+func (t *Transport) KeepTrying(message, address string, attempt func() error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.afterStart(func() {
+		for err := attempt(); err != nil; err = attempt() {
+			t.complaints.warn(message, address, err)
+			select {
+			case <-t.ctx.Done():
+				return
+			case <-time.After(lastRedial):
+			}
+		}
+	})
+}
+
 func (t *Transport) accept(ctx context.Context, listener net.Listener) {
 	for {
 		socket, err := listener.Accept()

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -41,8 +42,8 @@ func IsLocal(address net.Addr) bool {
 type Auth interface {
 	kind() authKind
 	secure(ctx context.Context, socket net.Conn, dialed bool) (net.Conn, error)
-	// checkHost is given a stream from secure, and the host in the peer's server line if it has one.
-	checkHost(ctx context.Context, stream net.Conn, dialed bool, listedHost string) error
+	// checkHost is given a stream from secure, and the hosts in the peer's server line if it has one.
+	checkHost(ctx context.Context, stream net.Conn, dialed bool, listedHosts []string) error
 }
 
 type authKind byte
@@ -119,7 +120,7 @@ func (a *secretAuth) secure(ctx context.Context, socket net.Conn, dialed bool) (
 	})
 }
 
-func (*secretAuth) checkHost(context.Context, net.Conn, bool, string) error { return nil }
+func (*secretAuth) checkHost(context.Context, net.Conn, bool, []string) error { return nil }
 
 // Certificates is an Auth for members that each have a certificate that the others trust.
 type Certificates struct {
@@ -152,15 +153,16 @@ func (a *Certificates) secure(ctx context.Context, socket net.Conn, dialed bool)
 	})
 }
 
-func (a *Certificates) checkHost(ctx context.Context, stream net.Conn, dialed bool, listedHost string) error {
+func (a *Certificates) checkHost(ctx context.Context, stream net.Conn, dialed bool, listedHosts []string) error {
 	if dialed && !a.CheckCalled || !dialed && !a.CheckCaller {
 		return nil
 	}
 	certificate := stream.(*tls.Conn).ConnectionState().PeerCertificates[0]
 	remote, err := netip.ParseAddrPort(stream.RemoteAddr().String())
-	if keystore.MatchesHost(certificate, listedHost) || err == nil && keystore.MatchesAddress(ctx, certificate, remote.Addr(), !a.NoReverseLookup) {
+	isNamed := func(host string) bool { return keystore.MatchesHost(certificate, host) }
+	if slices.ContainsFunc(listedHosts, isNamed) || err == nil && keystore.MatchesAddress(ctx, certificate, remote.Addr(), !a.NoReverseLookup) {
 		return nil
 	}
 	return refusal(fmt.Sprintf("the certificate of %q names neither the host %q nor the address %v: "+
-		"issue one that does, or set ssl.quorum.hostnameVerification=false", certificate.Subject.CommonName, listedHost, remote.Addr()))
+		"issue one that does, or set ssl.quorum.hostnameVerification=false", certificate.Subject.CommonName, strings.Join(listedHosts, "|"), remote.Addr()))
 }

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"net"
+	"slices"
 	"syscall"
 	"time"
 
@@ -32,7 +33,7 @@ func (t *Transport) SetPeers(servers []roster.Server) {
 	for _, s := range servers {
 		switch known := old[s.ID]; {
 		case s.ID == t.ID || t.targets[s.ID] != nil:
-		case known != nil && known.PeerAddr() == s.PeerAddr():
+		case known != nil && slices.Equal(peerAddrs(known.Server), peerAddrs(s)):
 			t.targets[s.ID] = known
 			delete(old, s.ID)
 		default:
@@ -47,19 +48,28 @@ func (t *Transport) SetPeers(servers []roster.Server) {
 	}
 }
 
+func peerAddrs(s roster.Server) (all []string) {
+	for _, a := range s.Addresses() {
+		all = append(all, a.PeerAddr())
+	}
+	return all
+}
+
+// keepLinked tries the server's addresses in turn.
 func (t *Transport) keepLinked(ctx context.Context, to *target) {
-	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
-		began := time.Now()
+	addresses := to.Addresses()
+	for attempt, pause := 0, firstRedial; ; attempt, pause = attempt+1, min(2*pause, lastRedial) {
+		began, address := time.Now(), addresses[attempt%len(addresses)]
 		if l := t.dialedLink(to); l != nil {
 			select {
 			case <-l.removed:
 			case <-ctx.Done():
 			}
-		} else if l, err := t.call(ctx, to.Server); err == nil {
-			l.address = to.PeerAddr()
+		} else if l, err := t.call(ctx, to.Server, address); err == nil {
+			l.address = address.PeerAddr()
 			t.carry(l)
 		} else if ctx.Err() == nil && (pause == lastRedial || isRefusal(err)) { // members never start quite together
-			t.complaints.warn("cannot link to a peer", to.PeerAddr(), err, "peer", to.ID)
+			t.complaints.warn("cannot link to a peer", address.PeerAddr(), err, "peer", to.ID)
 		}
 		if time.Since(began) > lastRedial {
 			pause = firstRedial
@@ -78,7 +88,7 @@ func (t *Transport) dialedLink(to *target) *link {
 	defer t.mu.Unlock()
 	if p := t.peers[to.ID]; p != nil {
 		for _, l := range p.links {
-			if l.address == to.PeerAddr() {
+			if slices.Contains(peerAddrs(to.Server), l.address) {
 				return l
 			}
 		}
@@ -86,13 +96,13 @@ func (t *Transport) dialedLink(to *target) *link {
 	return nil
 }
 
-func (t *Transport) call(ctx context.Context, to roster.Server) (*link, error) {
-	if t.Auth == nil && !IsLoopback(to.Host) {
+func (t *Transport) call(ctx context.Context, to roster.Server, address roster.Address) (*link, error) {
+	if t.Auth == nil && !IsLoopback(address.Host) {
 		return nil, errOffLoopback
 	}
 	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	socket, err := t.Dial(connecting, to.PeerAddr())
+	socket, err := t.Dial(connecting, address.PeerAddr())
 	if err != nil {
 		return nil, err
 	}

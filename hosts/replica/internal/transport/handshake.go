@@ -181,7 +181,7 @@ func (t *Transport) judge(ctx context.Context, l *link, ours hello) error {
 			"correct that myid file, or the server lines", caller.ID, *caller.Calling, answerer.ID))
 	}
 	if t.Auth != nil {
-		if err := t.Auth.checkHost(ctx, l.stream, l.dialed, t.listedHost(l.peer.ID)); err != nil {
+		if err := t.Auth.checkHost(ctx, l.stream, l.dialed, t.listedHosts(l.peer.ID)); err != nil {
 			return err
 		}
 	}

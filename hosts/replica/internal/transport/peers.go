@@ -89,12 +89,14 @@ func (t *Transport) remove(l *link) {
 	}
 }
 
-// listedHost returns the host in a peer's server line, or "".
-func (t *Transport) listedHost(id roster.ID) string {
+// listedHosts returns the hosts in a peer's server line, if it has one.
+func (t *Transport) listedHosts(id roster.ID) (hosts []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if target := t.targets[id]; target != nil {
-		return target.Host
+		for _, a := range target.Addresses() {
+			hosts = append(hosts, a.Host)
+		}
 	}
-	return ""
+	return hosts
 }
