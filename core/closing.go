@@ -39,40 +39,40 @@ func (s *closing) oldestFirst() []*conn {
 }
 
 // linger keeps a forgotten connection's charge, if its unsent output is enough for one.
-func (e *Engine) linger(c *conn) {
-	e.budget.update(c, e.now.ElapsedMs)
+func (t *connections) linger(c *conn) {
+	t.budget.update(c, t.clock.ElapsedMs())
 	if c.charge.bytes > 0 {
-		c.closedMs = e.now.ElapsedMs
-		e.closing.add(c)
+		c.closedMs = t.clock.ElapsedMs()
+		t.closing.add(c)
 	}
 }
 
-func (e *Engine) endLinger(c *conn) {
-	e.closing.remove(c)
-	e.budget.release(c)
+func (t *connections) endLinger(c *conn) {
+	t.closing.remove(c)
+	t.budget.release(c)
 }
 
 // displaceClosing gives a new connection the place of the oldest closing one, if there is no other.
-func (e *Engine) displaceClosing(from netip.Addr) {
-	s := &e.settings
-	addressIsFull := s.MaxConnsPerAddress > 0 && e.connsAt[from]+e.closing.at[from] > s.MaxConnsPerAddress
-	serverIsFull := s.MaxConns > 0 && len(e.conns)+len(e.closing.conns) > s.MaxConns
+func (t *connections) displaceClosing(from netip.Addr) {
+	s := t.settings
+	addressIsFull := s.MaxConnsPerAddress > 0 && t.openAt[from]+t.closing.at[from] > s.MaxConnsPerAddress
+	serverIsFull := s.MaxConns > 0 && len(t.open)+len(t.closing.conns) > s.MaxConns
 	if !addressIsFull && !serverIsFull {
 		return
 	}
-	for _, c := range e.closing.oldestFirst() {
+	for _, c := range t.closing.oldestFirst() {
 		if !c.discard && (!addressIsFull || c.peer.Addr() == from) {
-			e.logger.Info("dropping the unread output of a closed connection, to make room for a new one", c.logFields()...)
-			e.abort(c)
+			t.logger.Info("dropping the unread output of a closed connection, to make room for a new one", c.logFields()...)
+			t.abort(c)
 			return
 		}
 	}
 }
 
-func (e *Engine) expireClosing() {
-	for _, c := range e.closing.oldestFirst() {
-		if e.now.ElapsedMs-c.closedMs >= LingerMs {
-			e.abort(c)
+func (t *connections) expireClosing() {
+	for _, c := range t.closing.oldestFirst() {
+		if t.clock.ElapsedMs()-c.closedMs >= LingerMs {
+			t.abort(c)
 		}
 	}
 }

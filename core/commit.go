@@ -2,112 +2,160 @@ package core
 
 import (
 	"fmt"
+	"iter"
 
-	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
-	"github.com/paddock-zk/paddock/core/txnlog"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// A waiter is a connection to answer once zxid is applied: its oldest write, or its handshake.
-type waiter struct {
-	zxid    int64
-	conn    *conn
-	verdict verdict
-	size    int          // of the write
-	audit   *auditRecord // nil unless the write is to be audited
-}
-
-// commit applies and answers a batch that is durable.
-func (e *Engine) commit(batch *store.Batch) {
-	for _, payload := range e.Warmed(txnlog.Payloads(batch.Records)) {
+// commit is replication.Server's Commit.
+func (e *Engine) commit(payloads iter.Seq[[]byte], applied func(*txn.Txn, []byte)) error {
+	e.answerResolved()
+	for payload := range warmed(e.db.State.Tree, payloads) {
 		if err := e.apply(payload); err != nil {
-			e.Fail(fmt.Errorf("internal error, please report it: %w", err))
-			return
+			return err
 		}
+		applied(&e.applied, payload)
+		if e.failure != nil {
+			return nil
+		}
+		e.answerResolved()
 	}
-	e.store.FinishBatch(batch)
-	e.FinishApplying()
+	e.resumeWaiting()
+	return nil
 }
 
 // apply works from the bytes that were logged, so that serving and replay cannot differ.
 func (e *Engine) apply(payload []byte) error {
-	t := &e.applied
+	t, state := &e.applied, e.db.State
 	if err := t.Decode(payload); err != nil {
 		return err
 	}
-	if t.Type == wire.OpCloseSession && e.settings.Security.Audit {
-		e.auditSessionEnd(t.Session)
+	if t.Type == wire.OpCloseSession && e.audit != nil {
+		e.audit.SessionEnds(t.Session, state.Tree)
 	}
-	stats, misfit := e.state.Apply(t)
+	stats, misfit := state.Apply(t)
 	if misfit != nil {
 		return misfit
 	}
-	if t.HasDigest && t.Digest != e.state.Tree.Digest() {
+	if t.HasDigest && t.Digest != state.Tree.Digest() {
 		return fmt.Errorf("transaction %#x gave another tree than the one it was prepared for", t.Zxid)
 	}
 	e.remember(t, payload)
-	if e.role.prepares() {
-		e.preparedBytes -= len(t.Unmarked(payload))
-	} else if t.Type == wire.OpCreateSession {
-		e.sessions.Add(t.Session, t.Changes[0].TimeoutMs, e.now.ElapsedMs)
-	}
 
-	for e.waiters.Len() > 0 && e.waiters.Front().zxid == t.Zxid {
-		w := e.waiters.Pop()
-		e.waitingBytes -= w.size
-		if w.audit != nil {
-			e.auditApplied(w.audit, t)
+	if r := e.pending.Oldest(); r != nil && r.IsWriteOf(t) {
+		if r.Audit != nil {
+			e.audit.Applied(r.Audit, t)
 		}
-		switch {
-		case !e.canSend(w.conn):
-			continue
-		case w.verdict == written:
-			e.answerWrite(w.conn, t, stats)
-		default:
-			e.answerHandshake(w.conn, w.verdict)
-		}
-		if w.conn.input.Len() > 0 {
-			e.resumeAfterCommit(w.conn)
+		if c := e.removeOldest(); c != nil {
+			e.answerWrite(c, t, stats)
 		}
 	}
-	if t.Type == wire.OpCloseSession {
-		e.sessions.Remove(t.Session)
-		delete(e.followers.owners, t.Session)
-		if c := e.connOfSession[t.Session]; c != nil {
-			e.close(c)
+	switch t.Type {
+	case wire.OpCreateSession:
+		if e.db.Sessions.Get(t.Session) == nil {
+			e.db.Sessions.Add(t.Session, t.Changes[0].TimeoutMs, e.clock.ElapsedMs())
+		}
+	case wire.OpCloseSession:
+		e.db.Sessions.Remove(t.Session)
+		if c := e.conns.bySession[t.Session]; c != nil && c.Session != nil {
+			e.conns.close(c)
 		}
 	}
 	return nil
 }
 
-// answerWrite answers the connection's oldest request, and the reads that were waiting for it.
+// remember keeps recent history, for transactions replayed and committed alike.
+func (e *Engine) remember(t *txn.Txn, payload []byte) {
+	e.db.Recent.Add(t.Unmarked(payload))
+	e.stats.noteDigest(t)
+}
+
+// removeOldest takes the oldest request from the table. It returns its connection, if that can be answered.
+func (e *Engine) removeOldest() *conn {
+	c, _ := e.pending.Remove().Client.Conn.(*conn)
+	if c == nil || !e.conns.canSend(c) {
+		return nil
+	}
+	if c.input.Len() > 0 {
+		e.conns.resumeAfterCommit(c)
+	}
+	return c
+}
+
+// answerResolved deals with the oldest requests for as long as they need no transaction of their own.
+func (e *Engine) answerResolved() {
+	for oldest := e.pending.Oldest(); oldest != nil; oldest = e.pending.Oldest() {
+		switch {
+		case oldest.IsResolvedAt(e.db.State.LastZxid):
+			r := *oldest
+			if c := e.removeOldest(); c != nil && r.Handshake != nil {
+				e.answerHandshake(c, &r)
+			} else if c != nil {
+				e.answerSync(c)
+			}
+		case oldest.Dropped():
+			e.abandonOldest()
+		default:
+			return
+		}
+	}
+}
+
+// abandonOldest is for a request that this server will not answer.
+func (e *Engine) abandonOldest() {
+	if record := e.pending.Oldest().Audit; record != nil {
+		e.audit.Abandoned(record)
+	}
+	if c := e.removeOldest(); c != nil {
+		e.conns.close(c)
+	}
+}
+
+func (e *Engine) abandonPending() {
+	for e.pending.Len() > 0 {
+		e.abandonOldest()
+	}
+}
+
+func (e *Engine) answerSync(c *conn) {
+	r, body := c.dequeue()
+	c.lease.confirm(r.arrivedMs)
+	reply, d := c.beginReply(r, e.db.State.LastZxid), wire.NewDecoder(body)
+	c.output = wire.AppendBuffer(c.output, d.Buffer())
+	e.conns.endReply(c, reply, wire.OK)
+	e.stats.countUpdate(c, reply, wire.OK)
+	e.answerQueuedReads(c)
+}
+
 func (e *Engine) answerWrite(c *conn, t *txn.Txn, stats []wire.Stat) {
 	r, forReply := c.dequeue()
-	mark, code := e.beginReply(c, r), wire.OK
-	switch {
-	case r.op == wire.OpSync:
-		d := wire.NewDecoder(forReply)
-		c.output = wire.AppendBuffer(c.output, d.Buffer())
-	case t.Type == wire.OpError:
+	c.lease.confirm(r.arrivedMs)
+	reply, code := c.beginReply(r, t.Zxid), wire.OK
+	switch t.Type {
+	case wire.OpError:
 		code = t.Failure()
-	case t.Type == wire.OpMulti:
+	case wire.OpMulti:
 		c.output = appendMultiResults(c.output, t, stats, forReply)
-	case t.Type == wire.OpReconfig:
+	case wire.OpReconfig:
 		c.output = stats[0].Append(wire.AppendBuffer(c.output, t.Changes[0].Data))
-	case t.Type != wire.OpCloseSession:
+		c.awaitedReconfig = t.Zxid
+	case wire.OpCloseSession:
+	default:
 		c.output = appendResult(c.output, t.Type, &t.Changes[0], &stats[0])
 	}
-	e.endReply(c, r, mark, code)
-	if e.stats.updates.Add(e.since(r.arrivedMs)); len(c.traced) > 0 {
-		e.traceAnswer(c, r, t, code)
-	}
+	e.conns.endReply(c, reply, code)
+	e.stats.countUpdate(c, reply, t.Failure())
+	e.answerQueuedReads(c)
+}
 
-	for c.queue.Len() > 0 && !c.queue.Front().isWrite && e.canSend(c) {
+// answerQueuedReads answers the reads that were waiting for the request that has just been answered.
+func (e *Engine) answerQueuedReads(c *conn) {
+	for c.queue.Len() > 0 && !c.queue.Front().isWrite && e.conns.canSend(c) {
 		r, body := c.dequeue()
-		e.answerRead(c, r, body)
+		e.reader.answer(c, r, body)
 	}
-	e.account(c)
+	e.conns.account(c)
 }
 
 func appendResult(dst []byte, op wire.Op, change *txn.Change, stat *wire.Stat) []byte {

@@ -228,13 +228,14 @@ func TestCommitBegunAheadIsNotAnsweredEarly(t *testing.T) {
 	c.send(create("/first", wire.ModePersistent))
 	h.Begin(core.Commits)()
 	c.send(create("/second", wire.ModePersistent))
-	second := h.BeginAhead()
+	second := h.Begin(core.Commits)
 	h.Finish(core.Commits, h.now)
 	h.drain()
 	if got := h.Report(0, h.now); got.NodeCount != 6 || got.Outstanding != 1 {
 		t.Fatalf("before the second sync: %d nodes, %d outstanding; want 6 and 1", got.NodeCount, got.Outstanding)
 	}
-	if second(); h.BeginAhead() != nil {
+	second()
+	if h.Begin(core.Commits) != nil {
 		t.Error("began a commit with nothing to write")
 	}
 	h.Finish(core.Commits, h.now)

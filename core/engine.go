@@ -12,38 +12,32 @@
 //
 // Calls must not overlap, except for the function that Begin returns, and ReceiveReads.
 //
-// A write is prepared into a transaction against the tree plus all pending
-// writes, appended, synced, applied, and only then answered. Reads see only what
-// is applied. A connection's requests take effect, and are answered, in order.
+// A write goes to the engine's replication.Replicator, and is answered only once that has
+// committed it. Reads see only what is applied. A connection's requests take effect, and are answered, in order.
 package core
 
 import (
+	"cmp"
 	"log/slog"
 	"math/rand/v2"
-	"net/netip"
 
 	"github.com/spf13/afero"
 
-	"github.com/paddock-zk/paddock/core/acl"
-	"github.com/paddock-zk/paddock/core/internal/digestmd5"
-	"github.com/paddock-zk/paddock/core/internal/fifo"
-	"github.com/paddock-zk/paddock/core/monitor"
-	"github.com/paddock-zk/paddock/core/session"
-	"github.com/paddock-zk/paddock/core/state"
+	"github.com/paddock-zk/paddock/core/audit"
+	"github.com/paddock-zk/paddock/core/clock"
+	"github.com/paddock-zk/paddock/core/prepare"
+	"github.com/paddock-zk/paddock/core/replication"
+	"github.com/paddock-zk/paddock/core/sasl"
 	"github.com/paddock-zk/paddock/core/store"
-	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/watch"
-	"github.com/paddock-zk/paddock/core/wire"
 )
 
 // Time is a reading of the host's clocks.
-type Time struct {
-	// WallMs is milliseconds since 1970. It stamps nodes, and ages TTL nodes.
-	WallMs int64
-	// ElapsedMs is milliseconds on a clock that never goes back. It times sessions.
-	ElapsedMs int64
-}
+type Time = clock.Time
+
+// standaloneServerID is the top byte of a standalone server's session ids.
+const standaloneServerID = 1
 
 // Options is what an Engine takes from its host.
 type Options struct {
@@ -54,60 +48,40 @@ type Options struct {
 	Entropy [32]byte
 	// Logger may be nil.
 	Logger *slog.Logger
-	// Member is nil for a standalone server.
-	Member *MemberOptions
+	// SASL, if set, replaces DIGEST-MD5 and Settings.Security.SASLPasswords.
+	SASL sasl.Mechanism
+
+	// OpenReplicator is nil for a standalone server. It must call Restore.
+	OpenReplicator func(*replication.Engine) (replication.Replicator, error)
+	// ServerID is the top byte of the ids of sessions that start here, if there is an OpenReplicator.
+	ServerID uint8
 }
 
 // An Engine is one ZooKeeper server, without its I/O.
 type Engine struct {
-	settings Settings
+	settings *Settings
 	logger   *slog.Logger
-	policy   acl.Policy
-	sasl     digestmd5.Server
-	now      Time
-	started  bool
+	clock    clock.Clock
+	timers   timers
 	failure  error
 
-	store     *store.Store
-	state     *state.State
-	rewinds   []store.Rewind
-	committed *state.CommittedLog
-	sessions  *session.Tracker
-	watches   *watch.Manager[*conn]
+	conns      *connections
+	auth       *authenticator
+	reader     *reader
+	stats      *stats
+	audit      *audit.Log // nil if auditing is off
+	sessionIDs sessionIDs
 
-	// The write path.
-	draft         *tree.Draft
-	lastPrepared  int64
-	preparedBytes int                // of the transactions not yet applied
-	waiters       fifo.Queue[waiter] // in zxid order
-	waitingBytes  int                // of the writes not yet answered
-	jobs          [laneCount]*job
-	overtaken     *job // a commit that has run, and that BeginAhead has begun the next of
+	replicator replication.Replicator
+	role       replication.Role
+	pending    replication.Pending
+	storage    store.Options
+	db         replication.Database
+	lanes      [laneCount][]*job // begun and not finished, oldest first
 
-	role       Role
-	serverID   uint8
-	ensemble   Ensemble // nil when standalone
-	writesHeld bool
-	forwarder  forwarder
-	followers  followers
-
-	conns         map[ConnID]*conn
-	connsAt       map[netip.Addr]int
-	connOfSession map[int64]*conn
-	closing       closing
-	budget        *budget
-	nextSessionID int64
-	lastSerial    int64
-	dirty         []*conn           // have something for Drain
-	runnable      fifo.Queue[*conn] // stopped reading requests until a commit
-
-	due   schedule
-	stats stats
-
-	// Scratch, so that a request allocates nothing.
-	prepared, applied txn.Txn
-	items             []wire.Request
-	payload           []byte
+	// Scratch, so that a write allocates nothing.
+	write   prepare.Write
+	applied txn.Txn
 }
 
 // Open restores the data directory. The clock starts with the first call that
@@ -117,47 +91,41 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{
-		settings:      settings,
-		logger:        options.Logger,
-		committed:     state.NewCommittedLog(settings.CommitLogCount),
-		serverID:      standaloneServerID,
-		watches:       watch.NewManager[*conn](),
-		conns:         map[ConnID]*conn{},
-		connsAt:       map[netip.Addr]int{},
-		connOfSession: map[int64]*conn{},
-		closing:       newClosing(),
-		budget:        newBudget(&settings),
-		stats:         stats{traceMask: monitor.DefaultTraceMask},
-	}
-	if e.logger == nil {
-		e.logger = slog.New(slog.DiscardHandler)
-	}
-	if e.policy, err = settings.policy(); err != nil {
+	policy, err := settings.policy(options.SASL != nil)
+	if err != nil {
 		return nil, err
+	}
+	e := &Engine{settings: &settings, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	watches := watch.NewManager[*conn]()
+	e.stats = newStats(&e.clock, e.logger)
+	e.conns = newConnections(e.settings, &e.clock, e.logger, e.stats, watches)
+	e.auth = newAuthenticator(&options, &policy, e.conns)
+	e.reader = &reader{settings: e.settings, policy: &policy, db: &e.db, conns: e.conns, stats: e.stats, watches: watches}
+	if settings.Security.Audit {
+		e.audit = &audit.Log{Logger: e.logger, ServerUser: settings.Security.ServerUser}
 	}
 
-	e.sasl = digestmd5.Server{Passwords: settings.Security.SASLPasswords, NewNonce: e.nonceSource(options.Entropy)}
 	random := rand.NewChaCha8(options.Entropy)
-	storage := settings.storeOptions(options.Fs)
-	_, _ = random.Read(storage.Secret[:]) // never fails
-	storage.Random, storage.Logger = rand.New(random), e.logger
-	storage.Restore.Listener = e.remember
-	if member := options.Member; member != nil {
-		e.role, e.serverID, e.ensemble = Absent, member.ServerID, member.Ensemble
-		storage.Restore.CommittedZxid = &member.CommittedZxid
+	e.storage = settings.storeOptions(options.Fs)
+	_, _ = random.Read(e.storage.Secret[:]) // never fails
+	e.storage.Random, e.storage.Logger = rand.New(random), e.logger
+
+	if options.OpenReplicator == nil {
+		options.OpenReplicator, options.ServerID = replication.OpenStandalone, standaloneServerID
 	}
-	if e.store, err = store.Open(storage); err != nil {
+	e.sessionIDs.serverID = options.ServerID
+	e.replicator, err = options.OpenReplicator(&replication.Engine{
+		Server: replicated{e}, Pending: &e.pending, Clock: &e.clock, Logger: e.logger, Rules: settings.rules(&policy),
+	})
+	if err != nil {
+		if e.db.Store != nil {
+			e.db.Store.Abandon()
+		}
 		return nil, err
 	}
-	e.state = e.store.State()
-	if e.rewinds, err = e.store.Dir().Rewinds(e.state.LastZxid); err != nil {
-		e.store.Abandon()
-		return nil, err
+	if !settings.AllowTTL {
+		prepare.WarnOfStoredTTLNodes(e.db.State.Tree, e.logger)
 	}
-	e.warnOfStoredTTLNodes()
-	e.state.Tree.Observe(e.notifyWatchers)
-	e.draft, e.lastPrepared = tree.NewDraft(e.state.Tree), e.state.LastZxid
 	return e, nil
 }
 
@@ -165,28 +133,28 @@ func Open(options Options) (*Engine, error) {
 // acknowledges nothing more, and has closed all connections.
 func (e *Engine) Err() error { return e.failure }
 
-// Fail stops the engine, unless it has stopped already.
-func (e *Engine) Fail(err error) {
+func (e *Engine) fail(err error) {
 	if e.failure == nil {
 		e.failure = err
-		e.closeAll()
+		e.conns.closeAll()
 	}
 }
 
-// Close commits what is pending, completes a snapshot that is under way, and
-// releases the directory. No job may be running. Sessions stay open, for the next
-// start. Afterwards only Drain may be called, for the last replies.
+// Close commits what is pending, if that needs no other server. It completes a snapshot that is under way, and releases
+// the directory. No job may be running. Sessions stay open, for the next start. Afterwards only Drain may be called, for the last replies.
 func (e *Engine) Close(now Time) error {
-	for _, c := range e.conns {
+	e.setClock(now)
+	for _, c := range e.conns.open {
 		c.phase = max(c.phase, finishing)
 	}
-	e.store.BeginClose()
+	e.replicator.Close()
+	e.db.Store.BeginClose()
 	e.Settle(now)
-	e.closeAll()
-	e.auditAllAbandoned()
+	e.conns.closeAll()
+	e.abandonPending()
 	if e.failure != nil {
-		e.store.Abandon()
+		e.db.Store.Abandon()
 		return e.failure
 	}
-	return e.store.Close()
+	return e.db.Store.Close()
 }

@@ -1,201 +1,134 @@
 package core
 
 import (
-	"slices"
-
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/session"
-	"github.com/paddock-zk/paddock/core/store"
-	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// A join is a handshake with its timeout clamped and, for a new session, an id chosen.
-type join struct {
-	wire.ConnectRequest
-	isNew bool
-	// zooKeeperPassword is true if the member that has the connection gives out ZooKeeper's passwords.
-	zooKeeperPassword bool
+const (
+	// electionWaitMs is how long new clients wait for a member that has just started, or stopped serving.
+	// Most elections take less, and a client that is refused waits longer.
+	electionWaitMs = 500
+	// clampWarningGapMs keeps a fleet of clients with one setting from filling the log.
+	clampWarningGapMs = 60_000
+	// pendingHandshakeBytes is about how much memory a pending handshake takes.
+	pendingHandshakeBytes = 512
+)
+
+type sessionIDs struct {
+	serverID uint8
+	next     int64
 }
 
-// A verdict is the leader's word on a write or a join. A standalone server is its own leader.
-type verdict int32
-
-const (
-	written     verdict = iota // the write has a transaction
-	granted                    // the connection has its session
-	denied                     // the session has ended, or is not this client's
-	clientAhead                // the client has seen a zxid that the leader has not
-	dropped                    // the connection must close, with no answer
-)
+func (ids *sessionIDs) issue(open *session.Tracker) int64 {
+	for open.Get(ids.next) != nil {
+		ids.next++
+	}
+	ids.next++
+	return ids.next - 1
+}
 
 // takeHandshake reports false if the handshake has to wait.
 func (e *Engine) takeHandshake(c *conn, frame []byte) bool {
-	if c.awaitsDisk = !e.canPrepare() || (e.role == Absent && e.now.ElapsedMs < e.due.patience); c.awaitsDisk {
-		e.resumeAfterCommit(c)
-		return false
+	if e.mustWaitToSubmit() || (e.role == replication.NotServing && e.clock.ElapsedMs() < e.timers.refuseFromMs) {
+		return e.conns.awaitCommit(c)
 	}
 	d := wire.NewDecoder(frame)
-	j := join{ConnectRequest: d.ConnectRequest(), zooKeeperPassword: e.settings.SessionPasswords == ZooKeeperPasswords}
+	h := &replication.Handshake{ConnectRequest: d.ConnectRequest(), ZooKeeperPassword: e.settings.SessionPasswords == ZooKeeperPasswords}
 	if d.Failed() {
-		e.refuse(c, "the handshake is malformed")
+		e.conns.refuse(c, "the handshake is malformed")
 		return true
 	}
-	if e.role == Absent || (e.role == ReadOnly && !j.ReadOnly) {
-		e.logger.Debug("turning a client away, for want of a quorum", "client", c.peer.String())
-		e.close(c)
+	if e.role == replication.NotServing || (e.role == replication.ReadOnly && !h.ReadOnly) {
+		e.logger.Debug("refusing a client, since there is no quorum", "client", c.peer.String())
+		e.conns.close(c)
 		return true
 	}
 	e.stats.events.Handshakes++
-	if j.isNew = j.SessionID == 0; j.isNew {
-		j.SessionID = e.newSessionID()
+	h.IsNew = h.SessionID == 0
+	if h.IsNew {
+		h.SessionID = e.sessionIDs.issue(e.db.Sessions)
 	} else {
 		e.stats.events.Resumptions++
 	}
-	j.TimeoutMs = e.grantTimeout(c, j.TimeoutMs)
-	c.phase, c.hasReadOnly = joining, j.HasReadOnly
-	c.sessionID, c.timeoutMs, c.lastZxidSeen = j.SessionID, j.TimeoutMs, j.LastZxidSeen
-	switch {
-	case e.role == ReadOnly:
-		e.joinReadOnly(c, &j)
-	case e.role.prepares():
-		e.joinHere(c, &j)
-	default:
-		e.forwardJoin(c, &j)
+	// One byte more than a password is enough to be wrong.
+	h.TimeoutMs, h.Password = e.grantTimeout(c, h.TimeoutMs), append([]byte(nil), h.Password[:min(len(h.Password), wire.PasswordSize+1)]...)
+	c.phase, c.hasReadOnly, c.SessionID, c.timeoutMs = handshaking, h.HasReadOnly, h.SessionID, h.TimeoutMs
+	if e.role == replication.ReadOnly {
+		e.admitReadOnly(c, h)
+		return true
 	}
+	c.lease.heardMs = e.clock.ElapsedMs()
+	r := e.pending.Add(replication.Request{Client: c.Client, Handshake: h, Bytes: pendingHandshakeBytes})
+	e.replicator.Submit(r)
+	if r.Result == replication.Granted {
+		e.conns.attach(c) // at once, or the last connection could write after this one is answered
+	}
+	e.answerResolved()
 	return true
 }
 
-func (e *Engine) newSessionID() int64 {
-	for e.nextSessionID++; e.sessions.Get(e.nextSessionID-1) != nil; {
-		e.nextSessionID++
+// grantTimeout returns the session timeout that a client gets for the one that it asked for.
+func (e *Engine) grantTimeout(c *conn, askedMs int32) int32 {
+	grantedMs := min(max(askedMs, int32(e.settings.MinSessionTimeoutMs)), int32(e.settings.MaxSessionTimeoutMs))
+	if grantedMs == askedMs {
+		return grantedMs
 	}
-	return e.nextSessionID - 1
+	e.timers.clamped++
+	if e.timers.clampWarning.Fire(&e.clock, clampWarningGapMs) {
+		setting := "maxSessionTimeout"
+		if grantedMs > askedMs {
+			setting = "minSessionTimeout"
+		}
+		e.logger.Warn("a client gets another session timeout than it asked for", "client", c.peer.String(),
+			"askedMs", askedMs, "grantedMs", grantedMs, "setting", setting, "sinceLastWarning", e.timers.clamped)
+		e.timers.clamped = 0
+	}
+	return grantedMs
 }
 
-func (e *Engine) joinHere(c *conn, j *join) {
-	v := e.admit(j, "client", c.peer.String())
-	if v == granted {
-		e.attach(c)
-	}
-	switch {
-	case v == clientAhead:
-		e.refuseAhead(c, e.state.LastZxid)
-	case e.lastPrepared > e.state.LastZxid:
-		// Waiting lets writes from the session's last connection take effect first,
-		// and keeps a client from hearing of an expiry that is not yet durable.
-		e.waiters.Push(waiter{zxid: e.lastPrepared, conn: c, verdict: v})
-	default:
-		e.answerHandshake(c, v)
-	}
-}
-
-// admit decides on a join. Its answer must wait until all that is now prepared has been applied.
-func (e *Engine) admit(j *join, from ...any) verdict {
-	highest := e.state.LastZxid
-	if e.role == Leader {
-		highest = e.lastPrepared // a follower may have applied more than the leader has
-	}
-	s := e.sessions.Get(j.SessionID)
-	switch {
-	case j.LastZxidSeen > highest:
-		return clientAhead
-	case j.isNew && s != nil:
-		return dropped
-	case j.isNew:
-		e.proposeSession(e.sessions.Add(j.SessionID, j.TimeoutMs, e.now.ElapsedMs), j.zooKeeperPassword)
-		return granted
-	case e.role == Leader:
-		e.ProposeMarker(0, txn.MarkerPlain) // a deposed leader, which cannot commit it, may not know of the session
-	}
-	if s == nil || s.Closing {
-		e.logger.Info("a client asked for a session that has ended", append(from, "session", hex(j.SessionID))...)
-		return denied
-	}
-	if !e.acceptsPassword(s, j) {
-		e.logger.Warn("a client gave the wrong password for a session", append(from, "session", hex(s.ID))...)
-		return denied
-	}
-	// No watch would tell this client that what it has read, or a lock that it took, is gone.
-	if slices.ContainsFunc(e.rewinds, func(r store.Rewind) bool { return r.Kept < j.LastZxidSeen && j.LastZxidSeen < r.Resumed }) {
-		e.logger.Info("expiring a session that has seen writes which a restore or a repair undid", append(from, "session", hex(s.ID))...)
-		e.closeSession(s, 0)
-		return denied
-	}
-	e.evict(s.ID)
-	s.TimeoutMs = j.TimeoutMs
-	s.Touch(e.now.ElapsedMs)
-	if j.zooKeeperPassword && e.isKeyed(s.ID) {
-		e.proposeSession(s, true)
-	}
-	return granted
-}
-
-// joinReadOnly gives a new client a session that only this member knows. It never
-// says that a session has ended, since without a quorum it cannot tell.
-func (e *Engine) joinReadOnly(c *conn, j *join) {
-	switch {
-	case j.LastZxidSeen > e.state.LastZxid:
-		e.refuseAhead(c, e.state.LastZxid)
-	case j.isNew || (e.sessions.Get(j.SessionID) != nil && e.store.Secret().Accepts(j.SessionID, j.Password, !e.isKeyed(j.SessionID))):
-		e.attach(c)
-		e.welcome(c, &session.Session{ID: j.SessionID})
-	default:
-		e.close(c)
-	}
-}
-
-func (e *Engine) refuseAhead(c *conn, serverZxid int64) {
-	remedy := "restart the client, or check the data directory"
-	if e.ensemble != nil {
-		remedy = "this member may be cut off from a newer leader, and the client can use another; if all refuse it, " + remedy
-	}
-	e.refuse(c, "the client has seen a later zxid than this server has; "+remedy,
-		"clientZxid", hex(c.lastZxidSeen), "serverZxid", hex(serverZxid))
-}
-
-// attach makes c its session's connection on this server.
-func (e *Engine) attach(c *conn) {
-	if older := e.connOfSession[c.sessionID]; older != nil {
-		e.close(older)
-	}
-	if c.phase != closed {
-		e.connOfSession[c.sessionID] = c
-	}
-}
-
-func (e *Engine) answerHandshake(c *conn, v verdict) {
-	if s := e.sessions.Get(c.sessionID); v == granted && s != nil {
+func (e *Engine) answerHandshake(c *conn, r *replication.Request) {
+	switch s := e.db.Sessions.Get(c.SessionID); {
+	case r.Result == replication.Refused:
+		e.refuseHandshake(c, r.Handshake)
+	case r.Result == replication.Granted && s != nil:
+		if e.role.ServesEnsemble() {
+			// The leader has heard of the handshake. A new leader would know only the timeout in the log.
+			c.lease.begin(min(c.timeoutMs, e.db.State.Sessions[s.ID]), c.lease.heardMs)
+		}
 		e.welcome(c, s)
+	default:
+		e.sendConnectResponse(c, wire.ConnectResponse{Password: make([]byte, wire.PasswordSize)})
+		e.conns.close(c)
+	}
+}
+
+func (e *Engine) refuseHandshake(c *conn, h *replication.Handshake) {
+	if h.LastZxidSeen <= e.db.State.LastZxid {
+		e.conns.close(c)
 		return
 	}
-	e.sendConnectResponse(c, wire.ConnectResponse{Password: make([]byte, wire.PasswordSize)})
-	e.close(c)
+	remedy := "restart the client, or check the data directory"
+	if e.role != replication.Alone {
+		remedy = "this member may be cut off from a newer leader, and the client can use another; if all refuse it, " + remedy
+	}
+	e.conns.refuse(c, "the client has seen a later zxid than this server has; "+remedy,
+		"clientZxid", monitor.Hex(h.LastZxidSeen), "serverZxid", monitor.Hex(e.db.State.LastZxid))
 }
 
 func (e *Engine) welcome(c *conn, s *session.Session) {
-	c.session, c.phase, s.TimeoutMs = s, max(c.phase, serving), c.timeoutMs
-	s.Touch(e.now.ElapsedMs)
-	c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.state.LastZxid, e.now.WallMs
-	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: s.TimeoutMs, SessionID: s.ID, Password: e.passwordOf(s.ID)})
+	e.conns.attach(c)
+	c.Session, c.JoinZxid, c.phase, s.TimeoutMs = s, e.db.State.LastZxid, max(c.phase, serving), c.timeoutMs
+	c.touch(e.clock.ElapsedMs())
+	c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.db.State.LastZxid, e.clock.WallMs()
+	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: s.TimeoutMs, SessionID: s.ID, Password: e.db.Password(s.ID)})
 }
 
 func (e *Engine) sendConnectResponse(c *conn, answer wire.ConnectResponse) {
-	answer.HasReadOnly, answer.ReadOnly = c.hasReadOnly, e.role == ReadOnly
+	answer.HasReadOnly, answer.ReadOnly = c.hasReadOnly, e.role == replication.ReadOnly
 	framed, mark := wire.BeginFrame(c.output)
 	c.output = answer.Append(framed)
-	e.endFrame(c, mark)
-}
-
-// ExpireSession ends a session as if it had timed out. It reports false if there is no such session,
-// or if this is a member that does not lead.
-func (e *Engine) ExpireSession(id int64, now Time) bool {
-	e.setClock(now)
-	s := e.sessions.Get(id)
-	if s == nil || s.Closing || e.failure != nil || !e.role.prepares() || e.writesHeld {
-		return false
-	}
-	e.logger.Info("expiring a session", "session", hex(id), "timeoutMs", s.TimeoutMs)
-	e.stats.events.Expiries++
-	e.closeSession(s, 0)
-	return true
+	e.conns.endFrame(c, mark)
 }

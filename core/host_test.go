@@ -78,7 +78,7 @@ func (h *host) drain() {
 }
 
 func (h *host) settle() {
-	for h.drain(); h.Ready(core.Commits) || h.Ready(core.Chores); h.drain() {
+	for h.drain(); h.Ready(core.Commits) || h.Ready(core.Background); h.drain() {
 		h.Settle(h.now)
 	}
 }

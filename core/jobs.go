@@ -1,5 +1,10 @@
 package core
 
+import (
+	"slices"
+	"sync/atomic"
+)
+
 // A Lane is a kind of disk work. Each lane runs one job at a time, beside the other and beside requests.
 type Lane uint8
 
@@ -7,25 +12,30 @@ type Lane uint8
 const (
 	// Commits writes and syncs the log. Writes that arrive during one job make up the next.
 	Commits Lane = iota
-	// Chores writes snapshots, in short steps, and purges.
-	Chores
+	// Background writes snapshots, in short steps, and purges.
+	Background
 	laneCount
 )
 
 type job struct {
-	finish func()
-	err    error
+	finish    func()
+	err       error
+	succeeded atomic.Bool
 }
 
-// Ready reports whether a lane is idle and has work.
+// Ready reports whether a lane has work that can begin.
+//
+// A job of the Commits lane can begin as soon as the one before has run, ahead of its Finish.
+// The disk then need not stand idle while a batch is applied.
 func (e *Engine) Ready(lane Lane) bool {
-	if e.failure != nil || e.jobs[lane] != nil {
+	switch jobs := e.lanes[lane]; {
+	case e.failure != nil:
 		return false
+	case lane == Background:
+		return len(jobs) == 0 && e.db.Store.HasBackgroundJob()
+	default:
+		return e.db.Store.HasBatch() && (len(jobs) == 0 || (len(jobs) == 1 && jobs[0].succeeded.Load()))
 	}
-	if lane == Commits {
-		return e.store.HasBatch() && e.ensemble == nil
-	}
-	return e.store.HasBackgroundJob()
 }
 
 // Begin starts the next job of a lane, or returns nil if it is not Ready. The host
@@ -34,45 +44,40 @@ func (e *Engine) Begin(lane Lane) (run func()) {
 	if !e.Ready(lane) {
 		return nil
 	}
-	j := &job{}
-	e.jobs[lane] = j
+	j, store := &job{}, e.db.Store
+	e.lanes[lane] = append(e.lanes[lane], j)
 	if lane == Commits {
-		batch := e.store.NextBatch()
-		j.finish = func() { e.commit(batch) }
-		return func() { j.err = e.store.WriteBatch(batch) }
+		batch := store.NextBatch()
+		j.finish = func() {
+			e.replicator.Written(batch)
+			store.FinishBatch(batch)
+		}
+		return func() {
+			j.err = store.WriteBatch(batch)
+			j.succeeded.Store(j.err == nil)
+		}
 	}
 	e.timeSnapshot()
-	chore := e.store.NextBackgroundJob()
+	background := store.NextBackgroundJob()
 	j.finish = func() {
-		chore.Finish()
+		background.Finish()
 		e.timeSnapshot()
 	}
-	return func() { j.err = chore.Run() }
+	return func() { j.err = background.Run() }
 }
 
-// BeginAhead may be called for a commit that has run, just before its Finish. It begins the
-// next one, or returns nil, so that the disk need not stand idle while a batch is applied.
-func (e *Engine) BeginAhead() (run func()) {
-	ran := e.jobs[Commits]
-	if e.jobs[Commits] = nil; ran.err != nil || !e.Ready(Commits) {
-		e.jobs[Commits] = ran
-		return nil
-	}
-	e.overtaken = ran
-	return e.Begin(Commits)
+func (e *Engine) timeSnapshot() {
+	_, complete := e.db.Store.LatestSnapshot()
+	e.stats.timeSnapshot(complete)
 }
 
-// Finish takes the result of a lane's job. If the job failed, the engine stops: see Err.
+// Finish takes the result of a lane's oldest job. If the job failed, the engine stops: see Err.
 func (e *Engine) Finish(lane Lane, now Time) {
 	e.setClock(now)
-	slot := &e.jobs[lane]
-	if lane == Commits && e.overtaken != nil {
-		slot = &e.overtaken
-	}
-	j := *slot
-	*slot = nil
+	j := e.lanes[lane][0]
+	e.lanes[lane] = slices.Delete(e.lanes[lane], 0, 1)
 	if j.err != nil {
-		e.Fail(j.err)
+		e.fail(j.err)
 	} else if e.failure == nil {
 		j.finish()
 	}
@@ -88,9 +93,9 @@ func (e *Engine) Step(lane Lane, now Time) bool {
 	return run != nil
 }
 
-// Settle runs all jobs on the caller's goroutine. Chores go first, so that no snapshot is skipped.
+// Settle runs all jobs on the caller's goroutine. Background jobs go first, so that no snapshot is skipped.
 func (e *Engine) Settle(now Time) {
-	for e.Step(Chores, now) || e.Step(Commits, now) {
+	for e.Step(Background, now) || e.Step(Commits, now) {
 		continue
 	}
 }

@@ -15,11 +15,8 @@ const (
 	// reading. It is large because some clients cannot read while blocked in a write.
 	maxWaitingInput = 16 << 20
 
-	// maxWaitingWriteBytes is how many bytes of writes this server's clients may have
-	// unanswered, and maxPreparedBytes how many of transactions may be unapplied,
-	// before all further writes wait for a commit.
-	maxWaitingWriteBytes = 16 << 20
-	maxPreparedBytes     = 48 << 20
+	// maxPendingBytes is how many bytes of writes this server's clients may have unanswered, before all further writes wait.
+	maxPendingBytes = 16 << 20
 
 	// maxWatchedPathBytes and maxIdentityBytes close a connection.
 	maxWatchedPathBytes = 256 << 20

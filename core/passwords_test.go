@@ -47,7 +47,7 @@ func TestSessionsTakeZooKeepersPasswordsAndKeepThem(t *testing.T) {
 		opened.wantZooKeeperPassword()
 		h.wantKeyedSessions(1)
 		if fromSnapshot {
-			h.Control(monitor.Order{SnapshotReaching: new(int64(1 << 62))}, h.now)
+			h.Control(monitor.Command{SnapshotReaching: new(int64(1 << 62))}, h.now)
 			h.settle()
 		}
 

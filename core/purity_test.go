@@ -66,7 +66,7 @@ var (
 		"os":       "O_.*|Err.*|File(Info|Mode)|SameFile",
 		"syscall":  "E[A-Z]+",
 		"sync":     "Mutex",
-		"atomic":   "Int64",
+		"atomic":   "Int64|Bool",
 		"runtime":  "GOOS|GOARCH",
 		"rand":     "New.*|Rand|ChaCha8|PCG",
 		"filepath": "Base|Clean|Dir|Ext|IsAbs|Join|Rel|Separator|Split|ToSlash|FromSlash",

@@ -3,65 +3,77 @@ package core
 import (
 	"bytes"
 
+	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/watch"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
-func (e *Engine) answerRead(c *conn, r request, body []byte) {
-	mark := e.beginReply(c, r)
+// A reader answers the requests that need no commit, and owns the watches that they set.
+type reader struct {
+	settings *Settings
+	policy   *acl.Policy
+	db       *replication.Database
+	conns    *connections
+	stats    *stats
+	watches  *watch.Manager[*conn]
+	items    []wire.Request // scratch
+}
+
+func (rd *reader) answer(c *conn, r request, body []byte) {
+	reply := c.beginReply(r, rd.db.State.LastZxid)
 	d := wire.NewDecoder(body)
 	code := wire.OK
 	switch r.op {
 	case wire.OpPing:
 	case wire.OpWhoAmI:
-		e.whoAmI(c)
+		rd.whoAmI(c)
 	case wire.OpMultiRead:
-		code = e.multiRead(c, &d)
+		code = rd.multiRead(c, &d)
 	case wire.OpSetWatches, wire.OpSetWatches2:
-		c.output = c.output[:mark] // its events go first
-		code = e.setWatches(c, r.op, &d)
-		mark = e.beginReply(c, r)
+		c.output = c.output[:reply.mark] // its events go first
+		code = rd.setWatches(c, r.op, &d)
+		reply = c.beginReply(r, rd.db.State.LastZxid)
 	default:
 		var read wire.Request
-		if d.Request(r.op, &read); d.Failed() {
+		d.Request(r.op, &read)
+		if d.Failed() {
 			code = wire.MarshallingError
 		} else {
-			code = e.read(c, &read)
+			code = rd.read(c, &read)
 		}
 	}
 	if c.phase == closed {
-		c.output = c.output[:min(mark, len(c.output))] // it passed a limit, so it must not seem to have succeeded
+		c.output = c.output[:min(reply.mark, len(c.output))] // it passed a limit, so it must not seem to have succeeded
 		return
 	}
-	e.endReply(c, r, mark, code)
-	if e.stats.reads.Add(e.since(r.arrivedMs)); e.stats.trace.On {
-		e.traceRead(c, r, body, code)
-	}
+	rd.conns.endReply(c, reply, code)
+	rd.stats.countRead(c, reply, body, code)
 }
 
 // read appends the body of the reply to a request that names one path.
 // Paths are not validated: a malformed one is simply not there.
-func (e *Engine) read(c *conn, r *wire.Request) wire.Code {
+func (rd *reader) read(c *conn, r *wire.Request) wire.Code {
 	switch {
 	case r.Op == wire.OpSync:
 		c.output = wire.AppendBuffer(c.output, r.Path) // all that is committed is already applied
 		return wire.OK
 	case r.Op == wire.OpGetEphemerals:
-		e.getEphemerals(c, r.Path)
+		rd.getEphemerals(c, r.Path)
 		return wire.OK
 	case r.Op == wire.OpAddWatch || r.Op == wire.OpCheckWatches || r.Op == wire.OpRemoveWatches:
-		return e.manageWatch(c, r)
+		return rd.manageWatch(c, r)
 	case r.Path == nil:
 		return wire.MarshallingError
 	case r.Op == wire.OpExists && bytes.IndexByte(r.Path, 0) >= 0:
 		return wire.BadArguments
 	}
-	n, exists := e.state.Tree.Lookup(r.Path)
+	n, exists := rd.db.State.Tree.Lookup(r.Path)
 	if !exists {
 		if r.Watch && r.Op == wire.OpExists {
-			e.addWatch(c, r.Path, watch.Data)
+			rd.addWatch(c, r.Path, watch.Data)
 		}
 		return wire.NoNode
 	}
@@ -69,14 +81,14 @@ func (e *Engine) read(c *conn, r *wire.Request) wire.Code {
 	if r.Op == wire.OpGetACL {
 		needs |= wire.PermAdmin
 	}
-	if !e.policy.Allows(n.ACL(), &c.identity, needs) {
+	if !rd.policy.Allows(n.ACL(), &c.Identity, needs) {
 		return wire.NoAuth
 	}
-	e.readNode(c, r, n)
+	rd.readNode(c, r, n)
 	return wire.OK
 }
 
-func (e *Engine) readNode(c *conn, r *wire.Request, n tree.Node) {
+func (rd *reader) readNode(c *conn, r *wire.Request, n tree.Node) {
 	mode := watch.Data
 	switch r.Op {
 	case wire.OpGetData:
@@ -89,12 +101,12 @@ func (e *Engine) readNode(c *conn, r *wire.Request, n tree.Node) {
 		}
 	case wire.OpGetACL:
 		entries := n.ACL().Entries()
-		if !e.policy.Allows(n.ACL(), &c.identity, wire.PermAdmin) {
+		if !rd.policy.Allows(n.ACL(), &c.Identity, wire.PermAdmin) {
 			entries = n.ACL().Redacted()
 		}
 		c.output = wire.AppendACLs(c.output, entries)
 	case wire.OpGetAllChildrenNumber:
-		c.output = wire.AppendInt32(c.output, int32(e.countDescendants(r.Path, n)))
+		c.output = wire.AppendInt32(c.output, int32(rd.countDescendants(r.Path, n)))
 		return
 	}
 	if r.Op != wire.OpGetChildren {
@@ -102,16 +114,16 @@ func (e *Engine) readNode(c *conn, r *wire.Request, n tree.Node) {
 		c.output = stat.Append(c.output)
 	}
 	if r.Watch {
-		e.addWatch(c, r.Path, mode)
+		rd.addWatch(c, r.Path, mode)
 	}
 }
 
-func (e *Engine) countDescendants(path []byte, n tree.Node) int {
+func (rd *reader) countDescendants(path []byte, n tree.Node) int {
 	switch string(path) {
 	case zpath.Root:
-		return e.state.Tree.Len() - 1
+		return rd.db.State.Tree.Len() - 1
 	case "":
-		return e.state.Tree.Len() // ZooKeeper finds "/" below it
+		return rd.db.State.Tree.Len() // ZooKeeper finds "/" below it
 	}
 	count := -1
 	for range n.Subtree() {
@@ -120,12 +132,12 @@ func (e *Engine) countDescendants(path []byte, n tree.Node) int {
 	return count
 }
 
-func (e *Engine) getEphemerals(c *conn, prefix []byte) {
+func (rd *reader) getEphemerals(c *conn, prefix []byte) {
 	if trimmed := bytes.TrimFunc(prefix, func(r rune) bool { return r <= ' ' }); len(trimmed) == 0 || string(trimmed) == zpath.Root {
 		prefix = nil
 	}
 	var matches [][]byte
-	for _, path := range e.state.Tree.Ephemerals(c.session.ID) {
+	for _, path := range rd.db.State.Tree.Ephemerals(c.SessionID) {
 		if bytes.HasPrefix(path, prefix) {
 			matches = append(matches, path)
 		}
@@ -133,8 +145,8 @@ func (e *Engine) getEphemerals(c *conn, prefix []byte) {
 	c.output = wire.AppendBuffers(c.output, matches)
 }
 
-func (e *Engine) whoAmI(c *conn) {
-	users := c.identity.Users()
+func (rd *reader) whoAmI(c *conn) {
+	users := c.Identity.Users()
 	c.output = wire.AppendInt32(c.output, int32(len(users)))
 	for _, user := range users {
 		c.output = wire.AppendText(wire.AppendText(c.output, user.Scheme), user.ID)
@@ -142,17 +154,18 @@ func (e *Engine) whoAmI(c *conn) {
 }
 
 // multiRead lets each item succeed or fail alone, and sets no watches.
-func (e *Engine) multiRead(c *conn, d *wire.Decoder) wire.Code {
-	if e.items = d.Multi(wire.OpMultiRead, e.items[:0]); d.Failed() {
+func (rd *reader) multiRead(c *conn, d *wire.Decoder) wire.Code {
+	rd.items = d.Multi(wire.OpMultiRead, rd.items[:0])
+	if d.Failed() {
 		return wire.MarshallingError
 	}
-	c.identity.BeginMulti()
-	defer c.identity.EndMulti()
-	for i := 0; i < len(e.items) && e.canSend(c); i++ {
-		item, start := &e.items[i], len(c.output)
+	c.Identity.BeginMulti()
+	defer c.Identity.EndMulti()
+	for i := 0; i < len(rd.items) && rd.conns.canSend(c); i++ {
+		item, start := &rd.items[i], len(c.output)
 		item.Watch = false
 		c.output = wire.MultiHeader{Op: item.Op}.Append(c.output)
-		if code := e.read(c, item); code == wire.MarshallingError {
+		if code := rd.read(c, item); code == wire.MarshallingError {
 			return code
 		} else if code != wire.OK {
 			c.output = wire.AppendMultiError(c.output[:start], code)
@@ -162,26 +175,30 @@ func (e *Engine) multiRead(c *conn, d *wire.Decoder) wire.Code {
 	return wire.OK
 }
 
-// estimateReply returns about how large the reply to a read will be once pending writes are applied.
-func (e *Engine) estimateReply(op wire.Op, body []byte) int {
+// estimateReply returns about how large the reply to a read will be once pending writes are applied. leader may be nil.
+func (rd *reader) estimateReply(op wire.Op, body []byte, leader *replication.Leader) int {
 	size, d := smallReplyCost, wire.NewDecoder(body)
 	switch op {
 	case wire.OpMultiRead, wire.OpGetEphemerals, wire.OpWhoAmI:
-		return OutputWindow / 4 // too dear to work out
+		return OutputWindow / 4 // too costly to work out
 	case wire.OpGetData, wire.OpGetACL, wire.OpGetChildren, wire.OpGetChildren2:
 	default:
 		return size
 	}
 	path := d.Buffer()
-	n, exists := e.state.Tree.Lookup(path)
-	switch pending := e.draft.Peek(path); {
+	n, exists := rd.db.State.Tree.Lookup(path)
+	var pending *tree.Entry
+	if leader != nil {
+		pending = leader.Peek(path)
+	}
+	switch {
 	case pending == nil || !pending.Exists:
 	case op == wire.OpGetData:
 		return size + pending.DataSize
 	case op == wire.OpGetACL:
 		return size + len(pending.ACL.Encoded())
 	case !exists || pending.Meta.Pzxid != n.Meta().Pzxid:
-		size += e.preparedBytes // which hold the names of any new children
+		size += leader.UnappliedBytes() // which hold the names of any new children
 	}
 	switch {
 	case !exists:

@@ -2,6 +2,13 @@ package core
 
 import "github.com/paddock-zk/paddock/core/wire"
 
+// A reply is being written at the end of a connection's output, from mark on.
+type reply struct {
+	request
+	zxid int64
+	mark int
+}
+
 // beginFrame starts a frame in the output, and returns the mark that endFrame needs.
 func (c *conn) beginFrame(header wire.ReplyHeader) (mark int) {
 	c.output, mark = wire.BeginFrame(c.output)
@@ -9,42 +16,43 @@ func (c *conn) beginFrame(header wire.ReplyHeader) (mark int) {
 	return mark
 }
 
-func (e *Engine) endFrame(c *conn, mark int) {
+func (t *connections) endFrame(c *conn, mark int) {
 	c.output = wire.EndFrame(c.output, mark)
 	c.traffic.Sent++
-	e.stats.traffic.Sent++
-	e.markDirty(c)
+	t.stats.traffic.Sent++
+	t.markDirty(c)
 }
 
 // beginReply starts a successful reply, whose body the caller appends to the output.
-func (e *Engine) beginReply(c *conn, r request) (mark int) {
+func (c *conn) beginReply(r request, zxid int64) reply {
+	header := wire.ReplyHeader{Xid: r.xid, Zxid: zxid}
 	if r.op == wire.OpPing {
-		r.xid = wire.XidPing
+		header.Xid = wire.XidPing
 	}
-	return c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: e.state.LastZxid})
+	return reply{r, zxid, c.beginFrame(header)}
 }
 
 // endReply completes a reply or, unless code is OK, replaces it with that error.
-func (e *Engine) endReply(c *conn, r request, mark int, code wire.Code) {
+func (t *connections) endReply(c *conn, r reply, code wire.Code) {
 	if code != wire.OK {
-		e.replaceWithError(c, r, mark, code)
+		c.replaceWithError(r, code)
 	}
-	e.endFrame(c, mark)
-	e.countReply(c, r, len(c.output)-mark-4)
+	t.endFrame(c, r.mark)
+	t.stats.countReply(c, r)
 }
 
-func (e *Engine) replaceWithError(c *conn, r request, mark int, code wire.Code) {
-	c.output = c.output[:mark]
-	c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: e.state.LastZxid, Err: code})
+func (c *conn) replaceWithError(r reply, code wire.Code) {
+	c.output = c.output[:r.mark]
+	c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: r.zxid, Err: code})
 }
 
 // canSend applies the limits on output, and reports whether the connection is still open. If not, its output may be gone.
-func (e *Engine) canSend(c *conn) bool {
-	if limit := max(maxOutputBytes, 8*e.settings.MaxFrameBytes); c.backlog() > limit {
-		e.refuse(c, "the client has too much output unread", "bytes", c.backlog(), "limit", limit)
+func (t *connections) canSend(c *conn) bool {
+	if limit := max(maxOutputBytes, 8*t.settings.MaxFrameBytes); c.backlog() > limit {
+		t.refuse(c, "the client has too much output unread", "bytes", c.backlog(), "limit", limit)
 	}
 	if c.phase != closed {
-		e.account(c)
+		t.account(c)
 	}
 	return c.phase != closed
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/prepare"
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
@@ -97,17 +98,26 @@ func (s Settings) resolve() (Settings, error) {
 	return s, nil
 }
 
-func (s *Settings) policy() (policy acl.Policy, err error) {
+func (s *Settings) policy(hostHasSASL bool) (policy acl.Policy, err error) {
 	policy = acl.Policy{SkipChecks: s.SkipACL, SuperDigest: s.SuperDigest, Providers: s.Security.Providers}
 	if s.DigestAuth {
 		policy.DigestHash, err = acl.DigestHash(s.DigestAlgorithm)
 	}
-	return policy, cmp.Or(err, s.Security.check(&policy))
+	return policy, cmp.Or(err, s.Security.check(&policy, hostHasSASL))
 }
 
 // maxPayloadBytes is the largest transaction that ZooKeeper reads with the same jute.maxbuffer, once it is marked.
 func (s *Settings) maxPayloadBytes() int {
 	return min(s.MaxFrameBytes+max(s.MaxFrameBytes, 1024), math.MaxInt32) - txn.MarkSize
+}
+
+func (s *Settings) rules(policy *acl.Policy) prepare.Rules {
+	return prepare.Rules{
+		Policy: policy, MaxPayloadBytes: s.maxPayloadBytes(),
+		AllowTTL: s.AllowTTL, EnforceQuota: s.EnforceQuota, ReconfigEnabled: s.ReconfigEnabled,
+		WriteDigests: s.WriteDigests, ListClosedEphemerals: s.ListClosedEphemerals,
+		ReapIntervalMs: s.ReapIntervalMs, MaxReapsPerMinute: s.MaxReapsPerMinute, UnusedContainerMs: s.UnusedContainerMs,
+	}
 }
 
 func (s *Settings) storeOptions(fs afero.Fs) store.Options {

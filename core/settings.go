@@ -131,3 +131,11 @@ func DefaultSettings() Settings {
 		DigestAlgorithm:      "SHA1",
 	}
 }
+
+// The values of Settings.SessionPasswords.
+const (
+	// KeyedPasswords cannot be guessed, but ZooKeeper cannot check them.
+	KeyedPasswords = "keyed"
+	// ZooKeeperPasswords let sessions survive a move to ZooKeeper.
+	ZooKeeperPasswords = "zookeeper"
+)

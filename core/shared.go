@@ -34,18 +34,21 @@ func isPlainRead(op wire.Op) bool {
 // that many bytes. It returns how much it took. If that is nothing it has done nothing; the rest is for Receive.
 // Calls for different connections may overlap one another, but no other call.
 func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, deliver func(Output)) (taken int) {
-	c := e.conns[id]
-	if c == nil || c.phase != serving || c.dirty || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.trace.On {
+	c := e.conns.open[id]
+	if c == nil || c.phase != serving || c.dirty || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.tracer.On {
+		return 0
+	}
+	nowMs, budget, state := max(now.ElapsedMs, e.clock.ElapsedMs()), e.conns.budget, e.db.State
+	if len(c.output) > 0 || nowMs > c.lease.validUntilMs || c.Session.Closing || e.conns.readingStopped {
 		return 0
 	}
 	// Any number of calls may be making a reply that is not yet counted, so each sets room aside.
-	e.budget.used.Add(overlappingReplyBytes)
-	defer e.budget.used.Add(-overlappingReplyBytes)
-	nowMs := max(now.ElapsedMs, e.now.ElapsedMs)
+	budget.used.Add(overlappingReplyBytes)
+	defer budget.used.Add(-overlappingReplyBytes)
 	var sizes monitor.Summary
-	for unsent, warmed := max(c.unsent-sent, 0), 0; unsent+len(c.output) < OutputWindow && !e.budget.tight(); {
-		if taken >= warmed {
-			warmed = taken + e.warmRequests(data[taken:])
+	for unsent, warmedTo := max(c.unsent-sent, 0), 0; unsent+len(c.output) < OutputWindow && !budget.tight(); {
+		if taken >= warmedTo {
+			warmedTo = taken + warmRequests(state.Tree, data[taken:])
 		}
 		rest := wire.NewDecoder(data[taken:])
 		frame := rest.Buffer()
@@ -58,35 +61,23 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 		if d.Failed() || read.Watch {
 			break
 		}
-		mark := e.beginReply(c, r)
-		if code := e.read(c, &read); code != wire.OK {
-			e.replaceWithError(c, r, mark, code)
+		reply := c.beginReply(r, state.LastZxid)
+		if code := e.reader.read(c, &read); code != wire.OK {
+			c.replaceWithError(reply, code)
 		}
-		c.output = wire.EndFrame(c.output, mark)
-		sizes.Add(int64(len(c.output) - mark - 4))
-		c.noteReply(r, e.state.LastZxid, now)
-		e.budget.update(c, nowMs)
+		c.output = wire.EndFrame(c.output, reply.mark)
+		sizes.Add(int64(len(c.output) - reply.mark - 4))
+		c.noteReply(reply, now)
+		budget.update(c, nowMs)
 		taken += 4 + len(frame)
 	}
 	if taken == 0 {
 		return 0
 	}
-	c.session.Touch(nowMs)
-	e.countInstantReads(c, sizes)
+	c.touch(nowMs)
+	e.stats.countInstantReads(c, sizes)
 	deliver(Output{Conn: id, Data: c.output})
 	c.noteSent(sent, nowMs)
-	e.noteDrained(c, nowMs)
+	e.conns.noteDrained(c, nowMs)
 	return taken
-}
-
-func (e *Engine) countInstantReads(c *conn, replySizes monitor.Summary) {
-	e.stats.amongReaders.Lock()
-	defer e.stats.amongReaders.Unlock()
-	for _, traffic := range [...]*monitor.Traffic{&c.traffic, &e.stats.traffic} {
-		traffic.Received += replySizes.Count
-		traffic.Sent += replySizes.Count
-		traffic.LatencyMs.Merge(monitor.Summary{Count: replySizes.Count})
-	}
-	e.stats.replySizes.Merge(replySizes)
-	e.stats.reads.AddInstants(replySizes.Count)
 }

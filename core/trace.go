@@ -1,9 +1,20 @@
 package core
 
 import (
-	"github.com/paddock-zk/paddock/core/txn"
+	"log/slog"
+
+	"github.com/paddock-zk/paddock/core/clock"
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/prepare"
 	"github.com/paddock-zk/paddock/core/wire"
 )
+
+// A tracer logs the requests that an operator has asked to see.
+type tracer struct {
+	monitor.Trace
+	clock  *clock.Clock
+	logger *slog.Logger
+}
 
 // A tracedWrite keeps a write's path until its answer, since a refused write's transaction has none.
 type tracedWrite struct {
@@ -13,20 +24,19 @@ type tracedWrite struct {
 
 // tracedPath returns the first path that the trace covers, and whether the request is to be logged.
 // Of a request, only that path ever reaches the log: never data, an ACL or credentials.
-func (e *Engine) tracedPath(c *conn, steps []wire.Request) (path string, traced bool) {
-	trace := &e.stats.trace
-	if trace.SessionID != 0 && trace.SessionID != c.sessionID {
+func (tr *tracer) tracedPath(c *conn, steps []wire.Request) (path string, traced bool) {
+	if tr.SessionID != 0 && tr.SessionID != c.SessionID {
 		return "", false
 	}
 	for i := range steps {
-		if path := string(steps[i].Path); trace.Path == "" || (path != "" && trace.Covers(path)) {
-			return abbreviate(path), true
+		if path := string(steps[i].Path); tr.Path == "" || (path != "" && tr.Covers(path)) {
+			return monitor.Abbreviate(path), true
 		}
 	}
-	return "", trace.Path == ""
+	return "", tr.Path == ""
 }
 
-func (e *Engine) traceRead(c *conn, r request, body []byte, code wire.Code) {
+func (tr *tracer) traceRead(c *conn, r reply, body []byte, code wire.Code) {
 	var steps []wire.Request
 	switch d := wire.NewDecoder(body); r.op {
 	case wire.OpPing:
@@ -37,30 +47,28 @@ func (e *Engine) traceRead(c *conn, r request, body []byte, code wire.Code) {
 	default:
 		steps = []wire.Request{{Path: d.Buffer()}}
 	}
-	if path, traced := e.tracedPath(c, steps); traced {
-		e.logRequest(c, r, path, code)
+	if path, traced := tr.tracedPath(c, steps); traced {
+		tr.logRequest(c, r, path, code)
 	}
 }
 
-func (e *Engine) traceWrite(c *conn, w *write) {
-	if path, traced := e.tracedPath(c, w.steps); traced {
-		c.traced = append(c.traced, tracedWrite{w.request, path})
+func (tr *tracer) traceWrite(c *conn, r request, w *prepare.Write) {
+	if path, traced := tr.tracedPath(c, w.Steps); traced {
+		c.traced = append(c.traced, tracedWrite{r, path})
 	}
 }
 
 // traceAnswer relies on a connection's writes being answered in order.
-func (e *Engine) traceAnswer(c *conn, r request, t *txn.Txn, code wire.Code) {
+func (tr *tracer) traceAnswer(c *conn, r reply, code wire.Code) {
 	oldest := c.traced[0]
-	if oldest.request != r {
+	if oldest.request != r.request {
 		return
 	}
-	if c.traced = c.traced[1:]; t.Type == wire.OpMulti {
-		code = t.Failure()
-	}
-	e.logRequest(c, r, oldest.path, code)
+	c.traced = c.traced[1:]
+	tr.logRequest(c, r, oldest.path, code)
 }
 
-func (e *Engine) logRequest(c *conn, r request, path string, code wire.Code) {
-	e.logger.Info("trace", append(c.logFields(), "xid", r.xid, "op", r.op.String(), "path", path,
-		"result", code.String(), "zxid", hex(e.state.LastZxid), "ms", e.now.ElapsedMs-r.arrivedMs)...)
+func (tr *tracer) logRequest(c *conn, r reply, path string, code wire.Code) {
+	tr.logger.Info("trace", append(c.logFields(), "xid", r.xid, "op", r.op.String(), "path", path,
+		"result", code.String(), "zxid", monitor.Hex(r.zxid), "ms", tr.clock.ElapsedMs()-r.arrivedMs)...)
 }

@@ -11,7 +11,7 @@ import (
 // Most requests and transactions start with a path. Where one does not, the guess only wastes a lookup.
 
 // warmRequests readies the cache for the first few frames of input, and returns their size.
-func (e *Engine) warmRequests(input []byte) (size int) {
+func warmRequests(nodes *tree.Tree, input []byte) (size int) {
 	var batch [tree.WarmBatch][]byte
 	paths := batch[:0]
 	for d := wire.NewDecoder(input); len(paths) < len(batch); {
@@ -22,29 +22,30 @@ func (e *Engine) warmRequests(input []byte) (size int) {
 		paths, size = append(paths, leadingPath(frame[wire.RequestHeaderSize:])), size+4+len(frame)
 	}
 	if len(paths) > 1 {
-		e.state.Tree.Warm(paths)
+		nodes.Warm(paths)
 	}
 	return size
 }
 
-// Warmed numbers and yields the payloads of transactions, having readied the cache for each few of them.
-func (e *Engine) Warmed(payloads iter.Seq[[]byte]) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
+// warmed yields the payloads of transactions, having readied the cache for each few of them.
+func warmed(nodes *tree.Tree, payloads iter.Seq[[]byte]) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
 		var batch, paths [tree.WarmBatch][]byte
-		yielded, n := 0, 0
+		n := 0
 		flush := func() bool {
-			e.state.Tree.Warm(paths[:n])
-			for i, payload := range batch[:n] {
-				if !yield(yielded+i, payload) {
+			nodes.Warm(paths[:n])
+			for _, payload := range batch[:n] {
+				if !yield(payload) {
 					return false
 				}
 			}
-			yielded, n = yielded+n, 0
+			n = 0
 			return true
 		}
 		for payload := range payloads {
 			batch[n], paths[n] = payload, leadingPath(payload[min(txn.HeaderSize, len(payload)):])
-			if n++; n == len(batch) && !flush() {
+			n++
+			if n == len(batch) && !flush() {
 				return
 			}
 		}

@@ -1,6 +1,9 @@
 package core
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/paddock-zk/paddock/core/acl"
 	"github.com/paddock-zk/paddock/core/watch"
 	"github.com/paddock-zk/paddock/core/wire"
@@ -9,35 +12,35 @@ import (
 // catchUpZxid is the zxid of an event that setWatches infers.
 const catchUpZxid = -1
 
-func (e *Engine) addWatch(c *conn, path []byte, mode watch.Mode) {
+func (rd *reader) addWatch(c *conn, path []byte, mode watch.Mode) {
 	if c.phase == closed {
 		return
 	}
-	e.watches.Add(&c.watcher, path, mode)
-	if limit := e.settings.MaxWatchesPerConn; c.watcher.Len() > limit {
-		e.refuse(c, "too many watches", "watches", c.watcher.Len(), "limit", limit, "setting", "paddock.maxWatchesPerConnection")
+	rd.watches.Add(&c.watcher, path, mode)
+	if limit := rd.settings.MaxWatchesPerConn; c.watcher.Len() > limit {
+		rd.conns.refuse(c, "too many watches", "watches", c.watcher.Len(), "limit", limit, "setting", "paddock.maxWatchesPerConnection")
 	} else if c.watcher.PathBytes() > maxWatchedPathBytes {
-		e.refuse(c, "the watched paths are too long", "bytes", c.watcher.PathBytes(), "limit", maxWatchedPathBytes)
+		rd.conns.refuse(c, "the watched paths are too long", "bytes", c.watcher.PathBytes(), "limit", maxWatchedPathBytes)
 	}
-	e.limitAllWatches()
+	rd.limitAllWatches()
 }
 
 // notifyWatchers runs while a transaction is applied, so its events precede the
 // write's own reply and any read that shows the change.
-func (e *Engine) notifyWatchers(event wire.EventType, path []byte, guard *acl.List) {
-	e.watches.Trigger(event, path, func(c *conn) {
-		if e.policy.Allows(guard, &c.identity, wire.PermRead) {
-			e.sendEvent(c, event, path, e.state.LastZxid)
+func (rd *reader) notifyWatchers(event wire.EventType, path []byte, guard *acl.List) {
+	rd.watches.Trigger(event, path, func(c *conn) {
+		if rd.policy.Allows(guard, &c.Identity, wire.PermRead) {
+			rd.sendEvent(c, event, path, rd.db.State.LastZxid)
 		}
 	})
 }
 
-func (e *Engine) sendEvent(c *conn, event wire.EventType, path []byte, zxid int64) {
-	if e.canSend(c) {
+func (rd *reader) sendEvent(c *conn, event wire.EventType, path []byte, zxid int64) {
+	if rd.conns.canSend(c) {
 		mark := c.beginFrame(wire.ReplyHeader{Xid: wire.XidNotification, Zxid: zxid})
 		c.output = wire.Event{Type: event, State: wire.StateConnected, Path: path}.Append(c.output)
-		e.endFrame(c, mark)
-		e.account(c)
+		rd.conns.endFrame(c, mark)
+		rd.conns.account(c)
 	}
 }
 
@@ -47,13 +50,13 @@ var watcherModes = [...]watch.Mode{
 	wire.WatcherPersistent: watch.Persistent, wire.WatcherRecursive: watch.Recursive,
 }
 
-func (e *Engine) manageWatch(c *conn, r *wire.Request) wire.Code {
+func (rd *reader) manageWatch(c *conn, r *wire.Request) wire.Code {
 	if r.Op == wire.OpAddWatch {
 		switch r.Kind {
 		case wire.AddWatchPersistent:
-			e.addWatch(c, r.Path, watch.Persistent)
+			rd.addWatch(c, r.Path, watch.Persistent)
 		case wire.AddWatchRecursive:
-			e.addWatch(c, r.Path, watch.Recursive)
+			rd.addWatch(c, r.Path, watch.Recursive)
 		default:
 			return wire.MarshallingError
 		}
@@ -63,18 +66,18 @@ func (e *Engine) manageWatch(c *conn, r *wire.Request) wire.Code {
 	if r.Kind < wire.WatcherChildren || r.Kind > wire.WatcherRecursive {
 		return wire.MarshallingError
 	}
-	if r.Path == nil || !e.watches.Has(&c.watcher, r.Path, watcherModes[r.Kind]) {
+	if r.Path == nil || !rd.watches.Has(&c.watcher, r.Path, watcherModes[r.Kind]) {
 		return wire.NoWatcher
 	}
 	if r.Op == wire.OpRemoveWatches {
-		e.watches.Remove(&c.watcher, r.Path, watcherModes[r.Kind])
+		rd.watches.Remove(&c.watcher, r.Path, watcherModes[r.Kind])
 	}
 	return wire.OK
 }
 
 // setWatches sets again the watches that a client had on its last connection.
 // A one-shot watch whose node has changed since then fires instead.
-func (e *Engine) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
+func (rd *reader) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
 	r := d.SetWatches(op)
 	if d.Failed() {
 		return wire.MarshallingError
@@ -96,7 +99,7 @@ func (e *Engine) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
 				return wire.MarshallingError
 			}
 			missed := none
-			switch n, exists := e.state.Tree.Lookup(path); {
+			switch n, exists := rd.db.State.Tree.Lookup(path); {
 			case !exists:
 				missed = group.ifAbsent
 			case group.ifChanged == wire.NodeCreated,
@@ -105,11 +108,29 @@ func (e *Engine) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
 				missed = group.ifChanged
 			}
 			if missed == none {
-				e.addWatch(c, path, group.mode)
+				rd.addWatch(c, path, group.mode)
 			} else {
-				e.sendEvent(c, missed, path, catchUpZxid)
+				rd.sendEvent(c, missed, path, catchUpZxid)
 			}
 		}
 	}
 	return wire.OK
+}
+
+// limitAllWatches closes the connections with the most watches, if all watches together take too much memory.
+func (rd *reader) limitAllWatches() {
+	limit := rd.settings.memoryBytes() / 3
+	if rd.watches.Bytes() <= limit {
+		return
+	}
+	conns := rd.conns.sorted()
+	slices.SortStableFunc(conns, func(a, b *conn) int { return cmp.Compare(b.watcher.Bytes(), a.watcher.Bytes()) })
+	for _, c := range conns {
+		if rd.watches.Bytes() <= limit/8*7 {
+			return
+		}
+		rd.conns.refuse(c, "all watches together take over a third of the server's memory, and this one has the most",
+			"watches", c.watcher.Len(), "bytes", rd.watches.Bytes(), "limit", limit, "setting", "paddock.memoryLimitBytes")
+		rd.watches.RemoveAll(&c.watcher)
+	}
 }

@@ -156,7 +156,7 @@ func (w *world) start() {
 // stop closes the server as its host would, on a signal or after a failure.
 func (w *world) stop() {
 	w.finish(core.Commits)
-	w.finish(core.Chores)
+	w.finish(core.Background)
 	err := w.host.Engine.Close(w.now)
 	if w.crashed {
 		return
@@ -187,7 +187,7 @@ func (w *world) step() {
 	case chance < 75:
 		w.work(core.Commits)
 	case chance < 92:
-		w.work(core.Chores)
+		w.work(core.Background)
 	default:
 		passed := pick[int64](w, 1, 1, 50, 4000, hourMs)
 		w.now = core.Time{WallMs: w.now.WallMs + passed, ElapsedMs: w.now.ElapsedMs + passed}

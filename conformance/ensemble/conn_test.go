@@ -29,11 +29,12 @@ type conn struct {
 func (m *machine) dial(request wire.ConnectRequest) *conn {
 	w, p := m.w, m.process
 	c := &conn{w: w, server: p, latency: 50 + w.upTo(2*ms), heardAt: w.now, closed: p == nil}
+	c.stream.PingsMayOvertake = true
 	if !c.closed {
 		c.id, p.conns = core.ConnID(len(p.conns)), append(p.conns, c)
 		c.toServer(func(now core.Time) {
-			p.member.Connect(c.id, netip.MustParseAddrPort("127.0.0.1:1"), now)
-			p.member.Receive(c.id, proto.AppendHandshake(nil, request), now)
+			p.engine.Connect(c.id, netip.MustParseAddrPort("127.0.0.1:1"), now)
+			p.engine.Receive(c.id, proto.AppendHandshake(nil, request), now)
 		})
 	}
 	return c
@@ -51,13 +52,13 @@ func (c *conn) send(requests ...proto.Request) {
 		}
 		frames = c.stream.Append(frames, request)
 	}
-	c.toServer(func(now core.Time) { c.server.member.Receive(c.id, frames, now) })
+	c.toServer(func(now core.Time) { c.server.engine.Receive(c.id, frames, now) })
 }
 
 // close is the client's doing. The server may not hear of it.
 func (c *conn) close() {
 	if !c.closed && !c.w.oneIn(4) {
-		c.toServer(func(core.Time) { c.server.member.Disconnect(c.id) })
+		c.toServer(func(core.Time) { c.server.engine.Disconnect(c.id) })
 	}
 	c.closed = true
 }

@@ -15,7 +15,7 @@ import (
 
 func TestWritesOutliveFailoverAndRestart(t *testing.T) {
 	tell(t, 5, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		var paths []string
 		writeThrough := func(machines []*machine) {
 			w.awaitServing(machines...)
@@ -46,7 +46,7 @@ func TestWritesOutliveFailoverAndRestart(t *testing.T) {
 
 func TestKilledLeaderIsReplacedAtOnce(t *testing.T) {
 	tell(t, 20, func(w *world) {
-		w.found(pick(w, 3, 5))
+		w.startEnsemble(pick(w, 3, 5))
 		old := w.leader()
 		w.sleep(w.upTo(second))
 		old.kill()
@@ -58,7 +58,7 @@ func TestKilledLeaderIsReplacedAtOnce(t *testing.T) {
 
 func TestStoppingLeaderAnswersItsWritesAndHandsOver(t *testing.T) {
 	tell(t, 10, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		old := w.leader()
 		c := old.connect()
 		old.disk.slowness = 20 * ms
@@ -124,7 +124,7 @@ func TestLiveSessionsOutlastFailoversAndSilentOnesExpire(t *testing.T) {
 
 func TestSlowDisksCauseNoStormOfElections(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(pick(w, 3, 5))
+		w.startEnsemble(pick(w, 3, 5))
 		for _, m := range w.machines {
 			m.disk.slowness = silence / 8
 		}
@@ -145,7 +145,7 @@ func TestSlowDisksCauseNoStormOfElections(t *testing.T) {
 
 func TestMemberWhoseDiskHangsStopsServing(t *testing.T) {
 	tell(t, 8, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		victim := pick(w, w.machines...)
 		c, other := victim.connect(), w.others(victim)[0].connect()
 		victim.disk.slowness = 10_000 * silence
@@ -160,7 +160,7 @@ func TestMemberWhoseDiskHangsStopsServing(t *testing.T) {
 func TestReadOnlyMode(t *testing.T) {
 	tell(t, 6, func(w *world) {
 		w.readOnlyMode = true
-		w.found(3)
+		w.startEnsemble(3)
 		lone := pick(w, w.machines...)
 		path := lone.fill(1)
 		if w.isolate(lone); w.oneIn(2) {
@@ -188,7 +188,7 @@ func TestReadOnlyMode(t *testing.T) {
 
 func TestMemberWithoutQuorumStopsServing(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		lone := pick(w, w.machines...)
 		c := lone.connect()
 		w.isolate(lone)
@@ -202,7 +202,7 @@ func TestMemberWithoutQuorumStopsServing(t *testing.T) {
 
 func TestMemberWhoseTreeDiffersStops(t *testing.T) {
 	tell(t, 2, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		victim := w.others(w.leader())[0]
 		path := victim.fill(1)
 		victim.halt()

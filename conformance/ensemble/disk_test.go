@@ -94,8 +94,11 @@ func (m *machine) failDiskIn(n int) {
 }
 
 func (p *process) beginJobs() {
-	for _, lane := range []core.Lane{core.Commits, core.Chores} {
-		run := p.member.Begin(lane)
+	for _, lane := range []core.Lane{core.Commits, core.Background} {
+		if p.jobs[lane] != nil {
+			continue
+		}
+		run := p.engine.Begin(lane)
 		if run == nil {
 			continue
 		}
@@ -119,7 +122,10 @@ func (p *process) continueJob(lane core.Lane) {
 		p.w.after(p.w.upTo(p.disk.slowness), func() {
 			p.drive(func(now core.Time) {
 				p.jobs[lane] = nil
-				p.member.Finish(lane, now)
+				if lane == core.Commits && !p.stopping && p.w.oneIn(2) {
+					p.beginJobs() // ahead of the Finish
+				}
+				p.engine.Finish(lane, now)
 			})
 		})
 	})

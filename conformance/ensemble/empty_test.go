@@ -108,7 +108,7 @@ func TestEmptyEnsembleWaitsWithoutAutocreate(t *testing.T) {
 
 func TestLeftoverInitializeFileDoesNotOutlastTheData(t *testing.T) {
 	tell(t, 4, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		holder := w.leader()
 		wiped, behind := w.others(holder)[0], w.others(holder)[1]
 		if w.oneIn(2) {
@@ -130,7 +130,7 @@ func TestLeftoverInitializeFileDoesNotOutlastTheData(t *testing.T) {
 func TestInitializeFileGoesOnWithTheDataThatIsLeft(t *testing.T) {
 	tell(t, 4, func(w *world) {
 		w.settings.ReconfigEnabled = true
-		w.found(3)
+		w.startEnsemble(3)
 		order := shuffled(w, w.machines)
 		holder, wiped, last := order[0], order[1], order[2]
 		path := holder.fill(1)
@@ -168,7 +168,7 @@ func TestWipedMemberDoesNotCountItsPeersByItsFile(t *testing.T) {
 
 func TestEachMemberIsWipedInTurn(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(pick(w, 3, 5))
+		w.startEnsemble(pick(w, 3, 5))
 		path := w.leader().fill(1)
 		for _, m := range shuffled(w, w.machines) {
 			m.wipe()
@@ -184,7 +184,7 @@ func TestEachMemberIsWipedInTurn(t *testing.T) {
 
 func TestCopyOfAnotherMembersDirectoryJoinsAsNew(t *testing.T) {
 	tell(t, 2, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		source, target := w.others(w.leader())[0], w.others(w.leader())[1]
 		path := source.fill(1)
 		target.kill()

@@ -45,7 +45,7 @@ func TestRandomRuns(t *testing.T) {
 	for _, what := range []string{
 		"a write took effect", "a watch fired", "resumed a session", "told of an expiry", "checked a directory",
 		"isolate", "one-way partition", "bad network", "break a link", "pause", "power cut", "fault in a disk call", "failed", "wipe", "stop",
-		"reconfig", "edited the files", "cut a log", readLogs, installed, "checked a vote", "hung disk", tookOverVote,
+		"reconfig", "edited the files", "cut a log", readLogs, installed, "checked a vote", "a lock was lost", "a write outlasted a leader", "hung disk", tookOverVote,
 	} {
 		if reached[what] == 0 {
 			t.Errorf("no run reached %q", what)

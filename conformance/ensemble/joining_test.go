@@ -56,7 +56,7 @@ func TestCatchingUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tell(t, 1, func(w *world) {
 				w.settings.SnapCount, w.settings.PurgeAfterSnapshot = 10, c.purge
-				w.found(3)
+				w.startEnsemble(3)
 				behind := w.others(w.leader())[0]
 				behind.halt()
 				path := w.leader().fill(80)
@@ -76,7 +76,7 @@ func TestCatchingUp(t *testing.T) {
 
 func TestSnapshotOfSeveralChunksCrossesABadNetwork(t *testing.T) {
 	tell(t, 2, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		c := w.leader().connect()
 		for i := range 5 {
 			large := create(fmt.Sprint("/large", i))
@@ -149,7 +149,7 @@ func TestFaultAtEveryStepOfAnInstall(t *testing.T) {
 func TestFaultAtEveryStepOfATruncation(t *testing.T) {
 	atEveryCall(t, "cut a log", func(w *world, arm func(*machine)) {
 		w.settings.LogSizeLimitKB = 1
-		w.found(3)
+		w.startEnsemble(3)
 		old := w.leader()
 		c, kept := old.connect(), old.fill(1)
 		w.isolate(old)
@@ -176,7 +176,7 @@ func TestFaultAtEveryStepOfATruncation(t *testing.T) {
 
 func TestAnotherEnsemblesMemberIsRefusedAndKeepsItsData(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		stranger := pick(w, w.machines...)
 		stranger.connect().expect(wire.OK, create("/theirs"))
 		for _, m := range w.machines {
@@ -222,7 +222,7 @@ func TestSecondStandaloneServersDataIsKeptAside(t *testing.T) {
 // A write is on two members of three. One is wiped, and the other is away.
 func TestWipedMemberDoesNotHelpToLoseAWrite(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		holder := w.leader()
 		wiped, behind := w.others(holder)[0], w.others(holder)[1]
 		behind.halt()
@@ -268,7 +268,7 @@ func TestLeaderIsRemovedAndComesBackToObserveAndToVote(t *testing.T) {
 
 func TestMemberRestoredFromABackupIsRefilled(t *testing.T) {
 	tell(t, 2, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		leader := w.leader()
 		victim := w.others(leader)[0]
 		backup := victim.disk.fs.Clone()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/anishathalye/porcupine"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
 	"github.com/paddock-zk/paddock/conformance/internal/treedump"
 	"github.com/paddock-zk/paddock/core/store"
+	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -28,6 +30,7 @@ type operation struct {
 	request            proto.Request
 	reply              proto.Reply
 	sentAt, answeredAt int64
+	sentAfterZxid      int64
 	key                int
 
 	synced bool // of a read: it came straight after a sync
@@ -75,6 +78,7 @@ func (w *world) conclude() {
 	var tree treedump.Tree
 	w.await("the ensemble to come to rest", func() bool { tree = w.commonTree(); return tree != nil })
 	writes := w.judgeWrites(tree)
+	w.judgeExactlyOnce(tree)
 	w.judgeReads(writes)
 	w.judgeWatches(writes)
 	w.judgeSessions(tree)
@@ -155,6 +159,28 @@ func (w *world) judgeWrites(tree treedump.Tree) *ledger {
 		}
 	}
 	return &writes
+}
+
+func (w *world) judgeExactlyOnce(tree treedump.Tree) {
+	const counterDigits = 10
+	made := map[string][]string{}
+	for path := range tree {
+		if strings.HasPrefix(path, "/once") {
+			prefix := path[:len(path)-counterDigits]
+			made[prefix] = append(made[prefix], path)
+		}
+	}
+	for _, op := range w.history.operations {
+		switch nodes := made[op.request.Path]; {
+		case !op.request.Mode.Sequential():
+		case len(nodes) > 1:
+			w.failf("the create of %s took effect %d times", op.request.Path, len(nodes))
+		case op.answered() && !slices.Equal(nodes, []string{op.reply.Path}):
+			w.failf("the create of %s was acknowledged, and the last tree has %v", op.reply.Path, nodes)
+		case op.answered() && op.sentAfterZxid > 0 && txn.Epoch(op.reply.Zxid) > txn.Epoch(op.sentAfterZxid):
+			w.tally["a write outlasted a leader"]++
+		}
+	}
 }
 
 // judgeReads holds each read to the zxid of its reply. Users have checked that those never go back.

@@ -33,18 +33,21 @@ type machine struct {
 // A process is one run of a member, and its host.
 type process struct {
 	*machine
+	engine    *core.Engine
 	member    *ensemble.Member
 	startedAt int64
-	peers     []roster.Server
-	conns     []*conn // by id
-	jobs      [2]*job // by lane
-	stopping  bool
+	// clockPercent is the speed of its clock.
+	clockPercent int64
+	peers        []roster.Server
+	conns        []*conn // by id
+	jobs         [2]*job // by lane
+	stopping     bool
 
 	paused  bool
 	backlog []func()
 }
 
-func (m *machine) report() *monitor.Report { return m.process.member.Report(0, m.process.clock()) }
+func (m *machine) report() *monitor.Report { return m.process.engine.Report(0, m.process.clock()) }
 
 func (m *machine) mode() string {
 	if m.process == nil || m.process.member == nil {
@@ -76,17 +79,24 @@ func (m *machine) start() {
 	}
 	w := m.w
 	w.note(m.id, "start")
-	p := &process{machine: m, startedAt: w.now}
+	p := &process{machine: m, startedAt: w.now, clockPercent: 100}
+	if w.clockDrift {
+		p.clockPercent += pick[int64](w, -maxDriftPercent, 0, maxDriftPercent)
+	}
 	m.process = p
 	options := core.Options{Settings: w.settings, Fs: p.mount(), Logger: slog.New(logCounter{p})}
 	binary.BigEndian.PutUint64(options.Entropy[:], w.random.Uint64())
 	m.disk.opening = true
-	opened, err := ensemble.Open(options, ensemble.Config{
+	engine, member, err := ensemble.Open(options, ensemble.Config{
 		ID: m.id, Roster: m.file, SyncLimit: syncLimit, InitLimit: 2 * syncLimit, ReadOnlyMode: w.readOnlyMode, Network: p,
 	})
-	if m.disk.opening = false; err != nil {
+	m.disk.opening = false
+	if err != nil {
 		p.exit(err)
-	} else if p.member = opened; p.alive() {
+		return
+	}
+	p.engine, p.member = engine, member
+	if p.alive() {
 		p.tick()
 		w.network.mend(w)
 	}
@@ -96,7 +106,7 @@ func (p *process) alive() bool { return p.process == p }
 
 // clock starts anew in each process, as a monotonic clock does.
 func (p *process) clock() core.Time {
-	return core.Time{WallMs: 1_700_000_000_000 + p.w.now/ms, ElapsedMs: (p.w.now - p.startedAt) / ms}
+	return core.Time{WallMs: 1_700_000_000_000 + p.w.now/ms, ElapsedMs: (p.w.now - p.startedAt) * p.clockPercent / 100 / ms}
 }
 
 // drive makes a call on the member, and then does what a host must.
@@ -111,8 +121,9 @@ func (p *process) drive(call func(now core.Time)) {
 	if call(p.clock()); !p.alive() {
 		return
 	}
-	p.member.Drain(p.output)
-	if err := p.member.Err(); err != nil || (p.stopping && p.jobs == [2]*job{}) {
+	p.engine.Drain(p.output)
+	p.checkLocks()
+	if err := p.engine.Err(); err != nil || (p.stopping && p.jobs == [2]*job{}) {
 		p.shutDown(err)
 	} else if p.alive() && !p.stopping {
 		p.beginJobs()
@@ -121,7 +132,7 @@ func (p *process) drive(call func(now core.Time)) {
 
 func (p *process) tick() {
 	p.drive(func(now core.Time) {
-		next := p.member.Tick(now)
+		next := p.engine.Tick(now)
 		p.w.after(max(next-now.ElapsedMs, 1)*ms, p.tick)
 	})
 }
@@ -149,7 +160,8 @@ func (p *process) stop() {
 	var poll func()
 	poll = func() {
 		p.drive(func(core.Time) {
-			if p.stopping = p.stopping || !p.member.Leading() || p.w.now > deadline; !p.stopping {
+			p.stopping = p.stopping || p.member.HandedOver() || p.w.now > deadline
+			if !p.stopping {
 				p.w.after(2*ms, poll)
 			}
 		})
@@ -159,8 +171,8 @@ func (p *process) stop() {
 
 func (p *process) shutDown(err error) {
 	if err == nil {
-		err = p.member.Close(p.clock())
-		p.member.Drain(p.output)
+		err = p.engine.Close(p.clock())
+		p.engine.Drain(p.output)
 	}
 	p.exit(err)
 }
@@ -232,6 +244,9 @@ func (l logCounter) Handle(_ context.Context, record slog.Record) error {
 	var details []any
 	for attr := range record.Attrs {
 		details = append(details, attr)
+		if record.Message == "expiring a session" && attr.Key == "session" {
+			l.p.w.noteExpiring(attr.Value.String())
+		}
 	}
 	if l.p.alive() {
 		l.p.w.note(l.p.id, record.Message, details...)

@@ -34,8 +34,8 @@ func (w *world) members() []*machine {
 	return filter(w.machines, func(m *machine) bool { return lists(w.membership, m.id) })
 }
 
-// found starts blank voters, and returns once all serve.
-func (w *world) found(voters int) {
+// startEnsemble starts blank voters, and returns once all serve.
+func (w *world) startEnsemble(voters int) {
 	w.build(voters, rosterOf(firstIDs(voters)))
 	w.startAll()
 }

@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,10 +28,34 @@ func (w *world) forgeAcknowledgements() {
 		} else if m.GetType() == raftpb.MsgHeartbeatResp {
 			m.Type, m.Index = raftpb.MsgAppResp.Enum(), new(sent[[2]uint64{m.GetTerm(), m.GetFrom()}])
 		}
-		message, err := protobuf.MarshalOptions{}.MarshalAppend(message[:raftOffset], m)
+		message, err := protobuf.MarshalOptions{}.MarshalAppend(message[:bodyOffset], m)
 		w.must(err)
 		return message
 	}
+}
+
+// repeatForwardedItems makes a leader take a member's requests twice.
+func (w *world) repeatForwardedItems() {
+	const itemsOffset = bodyOffset + 3*8
+	w.network.tamper = func(message []byte) []byte {
+		if kindOf(message) == kindForward && bytes.Contains(message, []byte("/once")) && !bytes.Contains(message, []byte("/k")) {
+			return append(message, message[itemsOffset:]...)
+		}
+		return message
+	}
+}
+
+// dropSessionsFromPings makes members answer for sessions that the leader does not hear of.
+func (w *world) dropSessionsFromPings() {
+	const sessionsOffset = bodyOffset + 5*8
+	w.network.tamper = func(message []byte) []byte {
+		if kindOf(message) == kindPing {
+			return message[:sessionsOffset]
+		}
+		return message
+	}
+	w.addHolder(2*tickMs, w.others(w.leader())[0])
+	w.sleep(2 * silence)
 }
 
 func (w *world) dropLogSyncs() {
@@ -80,11 +105,13 @@ func blackout(w *world) {
 
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	for name, c := range map[string]struct {
-		plant   func(*world)
-		verdict string
+		plant     func(*world)
+		objection string
 	}{
 		"the leader acknowledges before a quorum has synced": {(*world).forgeAcknowledgements, "was acknowledged"},
 		"no member syncs its log":                            {(*world).dropLogSyncs, "was acknowledged"},
+		"a write is prepared twice":                          {(*world).repeatForwardedItems, "took effect 2 times"},
+		"a member answers for an expired session":            {(*world).dropSessionsFromPings, "a rival can take the lock"},
 		"sync does nothing":                                  {(*world).dropSyncRequests, "not linearizable"},
 		"an event comes after the reply":                     {(*world).sendEventsLate, "before the event"},
 	} {
@@ -104,7 +131,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(30) {
-				if err := run(seed, c.plant); err != nil && strings.Contains(err.Error(), c.verdict) {
+				if err := run(seed, c.plant); err != nil && strings.Contains(err.Error(), c.objection) {
 					if t.Logf("seed %d: %v", seed, err); run(seed, func(*world) {}) != nil {
 						t.Error("the run fails without the fault too")
 					}

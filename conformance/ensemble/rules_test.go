@@ -5,16 +5,22 @@ import (
 	protobuf "google.golang.org/protobuf/proto"
 )
 
-// raftOffset is where Raft's message begins: after the sender's status, and the kind, which is 1 for Raft.
-const raftOffset = 11*8 + 4 + 4
+// A message between members is the sender's status, a kind, and a body.
+const (
+	bodyOffset = 11*8 + 4 + 4
+
+	kindRaft, kindForward, kindPing = 1, 2, 3
+)
+
+func kindOf(message []byte) byte { return message[bodyOffset-1] }
 
 // raftMessage returns nil for a message of another kind.
 func (w *world) raftMessage(message []byte) *raftpb.Message {
-	if message[raftOffset-1] != 1 {
+	if kindOf(message) != kindRaft {
 		return nil
 	}
 	m := &raftpb.Message{}
-	w.must(protobuf.Unmarshal(message[raftOffset:], m))
+	w.must(protobuf.Unmarshal(message[bodyOffset:], m))
 	return m
 }
 

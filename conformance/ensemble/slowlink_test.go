@@ -26,7 +26,7 @@ func (w *world) store(size int64) {
 
 // refillSlowly starts an empty member behind a slow link, in an ensemble that holds size bytes.
 func (w *world) refillSlowly(size int64, link speed) (victim *machine, meter *speed) {
-	w.found(3)
+	w.startEnsemble(3)
 	w.store(size)
 	victim = w.others(w.leader())[0]
 	victim.wipe()
@@ -101,7 +101,7 @@ func TestDownloadResumes(t *testing.T) {
 
 func TestDownloadStartsOverWithAnotherLeader(t *testing.T) {
 	tell(t, 2, func(w *world) {
-		w.found(5)
+		w.startEnsemble(5)
 		w.store(2 * mB)
 		victim := w.others(w.leader())[0]
 		victim.wipe()
@@ -153,7 +153,7 @@ func TestLogCrossesASlowLinkOnce(t *testing.T) {
 	for _, link := range []speed{{bytesPerSecond: 2 * mB, delay: 50 * ms}, {bytesPerSecond: 250 * kB}} {
 		tell(t, 1, func(w *world) {
 			const size = 4 * mB
-			w.found(3)
+			w.startEnsemble(3)
 			behind := w.others(w.leader())[0]
 			behind.halt()
 			w.store(size)

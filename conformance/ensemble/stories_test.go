@@ -10,7 +10,7 @@ import (
 )
 
 // stories take turns, by seed.
-var stories = []func(*world){fixedMembers, reconfigs, fixedMembers, editedFiles, growth, takeover, fixedMembers}
+var stories = []func(*world){fixedMembers, reconfigs, fixedMembers, editedFiles, growth, takeover, elections}
 
 func randomRun(seed uint64) func(*world) {
 	return func(w *world) {
@@ -18,6 +18,7 @@ func randomRun(seed uint64) func(*world) {
 		s.SnapCount, s.PurgeAfterSnapshot = pick(w, 10, 40, 200), !w.oneIn(3)
 		s.DataLogDir, s.SnapshotCompression = pick(w, "", "/logs"), pick(w, "", "", "", "", "", "", "snappy")
 		s.PreAllocKB = pick[int64](w, 0, 4)
+		w.clockDrift = w.oneIn(2)
 		stories[seed%uint64(len(stories))](w)
 		w.conclude()
 	}
@@ -40,6 +41,7 @@ func (w *world) startInAnyOrder() {
 	w.heal()
 	w.unsettled = false
 	w.addUsers(4)
+	w.addHolder(pick[int32](w, 2*tickMs, 4*tickMs), pick(w, nil, pick(w, w.machines...)))
 }
 
 func fixedMembers(w *world) {
@@ -47,6 +49,23 @@ func fixedMembers(w *world) {
 	w.build(len(file.Servers), file)
 	w.startInAnyOrder()
 	w.harassFor(4 * silence)
+}
+
+// elections ends one leadership after another, on a network that may lose messages too.
+func elections(w *world) {
+	file := w.someRoster()
+	w.build(len(file.Servers), file)
+	w.startInAnyOrder()
+	w.network.lossOdds, w.network.repeatOdds, w.network.delayOdds = pick(w, 0, 10), pick(w, 0, 10), pick(w, 0, 30)
+	for range 6 {
+		w.await("a leader", func() bool { return w.leader() != nil })
+		w.stir()
+		if old := w.leader(); old != nil {
+			pick(w, old.kill, old.cutPower, old.process.stop, func() { old.process.pause(w.upTo(silence)) })()
+		}
+		w.stir()
+		w.sleep(w.upTo(silence / 2))
+	}
 }
 
 func growth(w *world) {

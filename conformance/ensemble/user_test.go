@@ -49,7 +49,9 @@ type session struct {
 	writes       []*operation
 }
 
-func (s *session) mustLiveAt(now int64) bool { return now-s.provenAt < int64(s.TimeoutMs-1)*ms }
+func (s *session) mustLiveAt(now int64) bool {
+	return now-s.provenAt < int64(s.TimeoutMs-1)*ms*100/(100+maxDriftPercent)
+}
 
 func (s *session) ephemeralPath() string { return fmt.Sprintf("/e%x", s.SessionID) }
 
@@ -113,7 +115,10 @@ func (u *user) act() {
 		u.send(&operation{request: proto.Request{Op: wire.OpCloseSession}})
 	case chance < 40:
 		u.send(&operation{request: read, key: key})
-	case chance < 80 || u.readsOnly:
+	case chance < 55 && !u.readsOnly:
+		// Unlike the other writes, this one would succeed a second time too.
+		u.send(&operation{request: proto.Create(fmt.Sprint("/once", len(w.history.operations), "-"), nil, wire.ModePersistentSequential)})
+	case chance < 90 || u.readsOnly:
 		u.send(&operation{request: syncRequest})
 		u.send(&operation{request: read, key: key, synced: true})
 	default:
@@ -136,6 +141,7 @@ func (u *user) write(key int, version int32) {
 
 func (u *user) send(op *operation) {
 	op.session, op.sentAt, op.answeredAt = u.session, u.w.now, never
+	op.sentAfterZxid = u.zxid
 	u.w.history.operations = append(u.w.history.operations, op)
 	u.pending = append(u.pending, op)
 	u.conn.send(op.request)

@@ -24,6 +24,8 @@ const (
 	silence   = syncLimit * tickMs * ms
 	// patience is how long anything may take once all faults are over.
 	patience = 20 * silence
+
+	maxDriftPercent = 4
 )
 
 // A tally counts what runs have reached: faults, and the members' log messages.
@@ -57,8 +59,11 @@ type world struct {
 	readOnlyMode bool
 	// staticFiles leaves the old lines in each zoo.cfg after a reconfig.
 	staticFiles bool
+	// clockDrift makes each process's clock up to maxDriftPercent fast or slow.
+	clockDrift bool
 
 	users   []*user
+	holders []*holder
 	history history
 	rules   raftRules
 }

@@ -100,7 +100,7 @@ func TestPurgeKeepsWhatRestoreNeeds(t *testing.T) {
 			host := purged.open(t)
 			host.Engine.Tick(host.Now)
 			// The server may die after any step of its first snapshot and purge.
-			for host.Engine.Step(core.Chores, host.Now) {
+			for host.Engine.Step(core.Background, host.Now) {
 				purged.expectWholeTree(t)
 			}
 			if damaged == 0 && purged.list(t).Logs[0].Zxid == 1 {

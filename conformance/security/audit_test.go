@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/conformance/internal/proto"
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
@@ -75,26 +76,28 @@ func TestHangingUpDoesNotEscapeTheAudit(t *testing.T) {
 	})
 }
 
-// proposals is an ensemble that commits nothing by itself.
-type proposals struct {
-	core.Ensemble
-	payloads [][]byte
+// stuck is a Replicator that commits handshakes and nothing else.
+type stuck struct{ replication.Replicator }
+
+func (s stuck) Submit(r *replication.Request) {
+	if r.Handshake != nil {
+		s.Replicator.Submit(r)
+	}
 }
 
-func (p *proposals) Propose(payload []byte) { p.payloads = append(p.payloads, slices.Clone(payload)) }
-
 func TestAWriteOfUnknownOutcomeIsAuditedOnce(t *testing.T) {
-	s, ensemble, now := newSite(t), new(proposals), core.Time{WallMs: 1}
+	s, now := newSite(t), core.Time{WallMs: 1}
 	s.Settings.Security.Audit = true
-	engine, err := core.Open(core.Options{Settings: s.Settings, Fs: s.Fs, Logger: s.Logger, Member: &core.MemberOptions{ServerID: 1, Ensemble: ensemble}})
+	open := func(engine *replication.Engine) (replication.Replicator, error) {
+		standalone, err := replication.OpenStandalone(engine)
+		return stuck{standalone}, err
+	}
+	engine, err := core.Open(core.Options{Settings: s.Settings, Fs: s.Fs, Logger: s.Logger, OpenReplicator: open})
 	must(t, err)
-	engine.SetRole(core.Leader, 1, now)
 	engine.Connect(1, netip.MustParseAddrPort("127.0.0.1:1"), now)
 	engine.Receive(1, proto.AppendHandshake(nil, client.NewSession()), now)
-	engine.Apply(ensemble.payloads[0], now)
-	engine.FinishApplying()
+	engine.Settle(now)
 	engine.Receive(1, new(proto.Stream).Append(nil, proto.Request{Op: wire.OpDelete, Path: "/a"}), now)
-	engine.SetRole(core.Absent, 2, now)
 	must(t, engine.Close(now))
 	if log := s.logged(); strings.Count(log, "msg=audit") != 1 || !strings.Contains(log, "operation=delete znode=/a result=invoked") {
 		t.Error(log)

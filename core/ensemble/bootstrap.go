@@ -22,14 +22,14 @@ func (m *Member) bootstrap() {
 	present := m.unjoinedParticipants()
 	view := viewOf(present)
 	voters, reason := m.firstVoters(present, view)
-	m.bootstrapView, m.waitReason = view, reason
+	m.bootstrapView, m.election.waitReason = view, reason
 	if slices.Equal(voters, m.record.Raft.Voters) {
 		return
 	}
 	// A lineage has one first configuration.
 	m.record.Lineage, m.record.Raft = m.random.Uint64(), raftConfig{Voters: voters}
 	m.startRaft()
-	m.timers.nextCampaignMs = m.now.ElapsedMs + m.campaignDelayMs()
+	m.election.nextCampaignMs = m.now() + m.campaignDelayMs()
 }
 
 // unjoinedParticipants returns those of the config file that are in touch and in no ensemble, this member included.
@@ -67,7 +67,7 @@ func (m *Member) firstVoters(present []status, view uint64) (voters []uint64, re
 	fromZooKeeper := filter(present, func(s status) bool { return s.position.Epoch > 0 })
 	switch everyone := len(present) == len(file.Voters()) && !slices.ContainsFunc(present, differs); {
 	case forced && len(present) >= file.Quorum():
-	case everyone && (!own.isEmpty() || m.options.Settings.CreateDatabase):
+	case everyone && (!own.isEmpty() || m.settings.CreateDatabase):
 	case len(fromZooKeeper) >= file.Quorum():
 		present = fromZooKeeper
 	case everyone:

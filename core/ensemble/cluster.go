@@ -1,6 +1,9 @@
 package ensemble
 
-import "github.com/paddock-zk/paddock/core/roster"
+import (
+	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/roster"
+)
 
 // refuses reports whether following other would replace a member's data with another ensemble's.
 func (s *status) refuses(other *status) bool {
@@ -16,11 +19,11 @@ func (m *Member) refuses(peer *status) bool {
 func (m *Member) reportOtherCluster(from roster.ID, p *peer) {
 	const reportGapMs = 60_000
 	own, other := m.status(), &p.status
-	if m.now.ElapsedMs < p.nextReportMs || !own.refuses(other) || !other.refuses(&own) {
+	if m.now() < p.nextReportMs || !own.refuses(other) || !other.refuses(&own) {
 		return
 	}
-	p.nextReportMs = m.now.ElapsedMs + reportGapMs
+	p.nextReportMs = m.now() + reportGapMs
 	m.logger.Error("a peer holds another ensemble's data, so the two will not mix; correct the server lines, "+
 		"or move away the version-2 folders of the side whose data is not wanted",
-		"peer", from, "peerCluster", hex(int64(other.cluster)), "ownCluster", hex(int64(m.cluster)))
+		"peer", from, "peerCluster", monitor.Hex(int64(other.cluster)), "ownCluster", monitor.Hex(int64(m.cluster)))
 }

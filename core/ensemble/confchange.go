@@ -18,14 +18,14 @@ import (
 // a reconfig or a promotion enters it, and the leader's next entry leaves it. One change is under way at a time.
 
 // applyConfChange follows the engine's applying of an entry that changes the membership.
-func (m *Member) applyConfChange(payload []byte) {
-	var t txn.Txn
-	_ = t.Decode(payload) // the engine just has
-	if err := m.changeConfig(&t); err != nil {
+func (m *Member) applyConfChange(t *txn.Txn) {
+	if err := m.changeConfig(t); err != nil {
 		m.engine.Fail(fmt.Errorf("internal error, please report it: the change of membership at zxid %#x: %w", t.Zxid, err))
 		return
 	}
-	m.changing = false
+	if m.leadership != nil {
+		m.leadership.changing = false
+	}
 	m.save()
 	m.findPeers()
 }
@@ -73,10 +73,10 @@ func (m *Member) admitPeers() {
 		case p.status.refuses(&own):
 		case !config.contains(id):
 			m.logger.Info("adding a member's data directory as a learner", "member", serverID(id))
-			m.engine.ProposeMarker(int64(id), txn.MarkerAddLearner)
+			m.leadership.Marker(int64(id), txn.MarkerAddLearner)
 			return
 		case slices.Contains(config.Learners, id) && m.record.Roster.Votes(serverID(id)) && m.hasCaughtUp(serverID(id)):
-			m.engine.ProposeMarker(int64(id), txn.MarkerPromoteLearner)
+			m.leadership.Marker(int64(id), txn.MarkerPromoteLearner)
 			return
 		}
 	}
@@ -103,4 +103,23 @@ func (m *Member) learnCommit() (learnt bool) {
 		}
 	}
 	return false
+}
+
+// completeReconfig waits until a majority of the new voters has saved the end of the change. They then need no old member to elect a leader.
+func (m *Member) completeReconfig() {
+	next := &m.record.Roster
+	if m.completeVersion >= next.Version {
+		return
+	}
+	hasSaved := func(id roster.ID) bool {
+		if id == m.config.ID {
+			return m.disk.saved.config.version >= next.Version
+		}
+		peer := &m.peerOf(id).status
+		return peer.lineage == m.record.Lineage && peer.stableVersion >= next.Version
+	}
+	if next.CountVoters(hasSaved) >= next.Quorum() {
+		m.completeVersion = next.Version
+		m.engine.ReconfigComplete(next.Version)
+	}
 }

@@ -5,8 +5,8 @@ import "github.com/paddock-zk/paddock/core/roster"
 // Config is what a member needs beyond the settings of a standalone server.
 type Config struct {
 	ID roster.ID
-	// Roster is the membership in the member's own config file. It founds a new
-	// ensemble, and says whom to call. After that the ensemble's own record rules.
+	// Roster is the membership in the member's own config file. It gives the first membership
+	// and the peers' addresses. After that the membership is the one in the log.
 	Roster roster.Roster
 	// SyncLimit is how many ticks of silence, at most, make members give up on one another.
 	SyncLimit int
@@ -21,7 +21,7 @@ type Config struct {
 
 // A Network carries messages between members. Its methods are called under the
 // engine's lock, so they must not block or call the Member. Messages may be lost,
-// repeated or reordered at no risk to safety, but clients' connections then drop.
+// repeated or reordered.
 // None may be delivered that was sent before the receiver was opened.
 type Network interface {
 	// Send queues a message of up to MaxMessageBytes. It must copy what it keeps.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/afero"
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -40,7 +41,7 @@ type download struct {
 func (d *download) complete() bool { return d != nil && d.done }
 
 func (m *Member) stallLimitMs() int64 {
-	return int64(m.config.InitLimit) * int64(m.options.Settings.TickMs)
+	return int64(m.config.InitLimit) * int64(m.settings.TickMs)
 }
 
 func (m *Member) incomingPath() string { return filepath.Join(m.dir.SnapshotDir, incomingName) }
@@ -74,8 +75,8 @@ func (m *Member) startDownload() {
 	} else {
 		m.logger.Info("resuming the download of a snapshot", "leader", m.leaderID(), "receivedBytes", d.received, "totalBytes", d.manifest.Size)
 	}
-	m.download, m.pausedDownload, m.stirred = d, nil, true
-	d.window, d.answeredMs = window{}, m.now.ElapsedMs
+	m.download, m.pausedDownload, m.needsPump = d, nil, true
+	d.window, d.answeredMs = window{}, m.now()
 	m.requestChunk(0)
 }
 
@@ -85,12 +86,12 @@ func (m *Member) pauseDownload() {
 		if d.manifest != nil {
 			m.pausedDownload = d
 		}
-		m.download, m.stirred = nil, true
+		m.download, m.needsPump = nil, true
 	}
 }
 
-func (m *Member) tendDownload() {
-	now := m.now.ElapsedMs
+func (m *Member) tickDownload() {
+	now := m.now()
 	if paused := m.pausedDownload; paused != nil && now-paused.answeredMs > resumeLimitMs {
 		m.discard(paused)
 		m.pausedDownload = nil
@@ -106,18 +107,18 @@ func (m *Member) tendDownload() {
 
 func (m *Member) requestChunk(length int64) {
 	d := m.download
-	header := chunkHeader{offset: d.requested, length: length, requestedMs: m.now.ElapsedMs}
+	header := chunkHeader{offset: d.requested, length: length, requestedMs: m.now()}
 	if d.manifest != nil {
 		header.uploadID = d.manifest.UploadID
 	}
 	d.requested += length
-	d.requestedMs = m.now.ElapsedMs
+	d.requestedMs = m.now()
 	m.send(serverID(m.raft.lead), kindChunkRequest, header.append(nil))
 }
 
 func (m *Member) fillWindow() {
 	d := m.download
-	limit := min(d.received+d.window.chunks(m.now.ElapsedMs)*chunkBytes, d.manifest.Size)
+	limit := min(d.received+d.window.chunks(m.now())*chunkBytes, d.manifest.Size)
 	for d.requested < limit {
 		m.requestChunk(min(chunkBytes, d.manifest.Size-d.requested))
 	}
@@ -137,14 +138,14 @@ func (m *Member) takeManifest(text []byte) {
 		m.engine.Fail(errors.Wrap(err, "cannot store the leader's snapshot"))
 		return
 	}
-	m.logger.Info("downloading a snapshot", "leader", m.leaderID(), "zxid", hex(next.CommittedZxid), "totalBytes", next.Size)
-	now := m.now.ElapsedMs
+	m.logger.Info("downloading a snapshot", "leader", m.leaderID(), "zxid", monitor.Hex(next.CommittedZxid), "totalBytes", next.Size)
+	now := m.now()
 	m.download = &download{manifest: &next, file: file, answeredMs: now, nextProgressMs: now + progressGapMs}
 	m.fillWindow()
 }
 
 func (m *Member) takeChunk(body *wire.Decoder) {
-	d, header, data, now := m.download, decodeChunkHeader(body), body.Rest(), m.now.ElapsedMs
+	d, header, data, now := m.download, decodeChunkHeader(body), body.Rest(), m.now()
 	if d == nil || d.manifest == nil || body.Failed() || header.uploadID != d.manifest.UploadID {
 		return
 	}
@@ -174,7 +175,7 @@ func (m *Member) takeChunk(body *wire.Decoder) {
 func (m *Member) dropDownload() {
 	m.discard(m.download)
 	m.discard(m.pausedDownload)
-	m.download, m.pausedDownload, m.stirred = nil, nil, true
+	m.download, m.pausedDownload, m.needsPump = nil, nil, true
 }
 
 func (m *Member) discard(d *download) {

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"go.etcd.io/raft/v3"
 
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
@@ -26,10 +27,11 @@ type installation struct {
 
 // installIfDownloaded waits until nothing else is using the directory.
 func (m *Member) installIfDownloaded() {
-	if !m.download.complete() || !m.usable() || m.disk.choring {
+	if !m.download.complete() || !m.running() {
 		return
 	}
-	if m.pump(); !m.diskIdle() || !m.usable() {
+	m.pump()
+	if !m.db.Store.Idle() || !m.running() {
 		return
 	}
 	leader, term := m.raft.lead, m.raft.term
@@ -43,8 +45,8 @@ func (m *Member) installIfDownloaded() {
 		return
 	}
 	m.reload(func() error { return writeRecord(m.dir, next.encode()) })
-	if m.usable() {
-		m.logger.Info("installed the leader's snapshot", "zxid", hex(m.record.CommittedZxid))
+	if m.running() {
+		m.logger.Info("installed the leader's snapshot", "zxid", monitor.Hex(m.record.CommittedZxid))
 		m.acknowledge(leader, term, 0, 0)
 	}
 }
@@ -83,11 +85,11 @@ func (m *Member) recordForInstall() (*record, error) {
 	if m.record.HasCommitted {
 		own = m.position()
 	}
-	isCopy := own.Zxid == next.Base.Zxid && p.manifest.Secret == *m.engine.Store().Secret()
+	isCopy := own.Zxid == next.Base.Zxid && p.manifest.Secret == *m.db.Store.Secret()
 	if !related && own.Zxid > 0 && (own.Zxid > next.Base.Zxid || (own.Epoch == 0 && !isCopy)) {
 		next.Installing.KeepIn = fmt.Sprintf("paddock.replaced.%x", own.Zxid)
 		m.logger.Warn("this member's files go beyond, or beside, what the ensemble began with; they are kept aside",
-			"ownZxid", hex(own.Zxid), "ensembleZxid", hex(next.Base.Zxid), "folder", next.Installing.KeepIn)
+			"ownZxid", monitor.Hex(own.Zxid), "ensembleZxid", monitor.Hex(next.Base.Zxid), "folder", next.Installing.KeepIn)
 	}
 	return next, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pkg/errors"
 	"go.etcd.io/raft/v3"
 
-	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/txn"
@@ -23,47 +23,41 @@ const (
 	maxApplyBytes    = 4 << 20
 )
 
-// load builds the incarnation from the directory.
+// load builds all that comes from the directory.
 func (m *Member) load() error {
 	stored, current, accepted, err := m.readSideFiles()
 	if err != nil {
 		return err
 	}
-	engine, err := m.openEngine(stored)
+	db, err := m.restore(stored)
 	if err != nil {
 		return err
 	}
-	tail := engine.Store().TakeUncommitted()
-	if stored != nil && stored.isOutdatedBy(engine.Store().State().LastZxid, tail, m.options.Settings.ForceSync) {
-		engine.Store().Abandon()
-		stored = nil
-		if engine, err = m.openEngine(nil); err != nil {
+	tail := db.Store.TakeUncommitted()
+	if stored != nil && stored.isOutdatedBy(db.State.LastZxid, tail, m.settings.ForceSync) {
+		stored, tail = nil, store.Uncommitted{}
+		if db, err = m.restore(nil); err != nil {
 			return err
 		}
 	}
-
-	fingerprint := sha256.Sum256(append([]byte("cluster id "), engine.Store().Secret()[:]...))
-	next := incarnation{engine: engine, cluster: binary.BigEndian.Uint64(fingerprint[:])}
-	next.disk = disk{currentEpoch: current, acceptedEpoch: accepted}
-	if stored != nil {
-		next.record = *stored
-	} else {
-		next.record = m.firstRecord(engine.Store().State().LastZxid, current, accepted)
+	if stored == nil {
+		stored = new(m.firstRecord(db.State.LastZxid, current, accepted))
 	}
-	if next.log, err = newRaftLog(engine, &next.record.history, tail.Payloads); err != nil {
-		engine.Store().Abandon()
+	log, err := newRaftLog(db, &stored.history, tail.Payloads)
+	if err != nil {
 		return fmt.Errorf("%s: %w: %s", m.dir.LogDir, err, refillRemedy)
 	}
-	m.incarnation = next
-	m.log.history = &m.record.history
-	if err := m.settleRecord(); err != nil {
-		engine.Store().Abandon()
-		return err
+	fingerprint := sha256.Sum256(append([]byte("cluster id "), db.Store.Secret()[:]...))
+	m.restored = restored{
+		db: db, cluster: binary.BigEndian.Uint64(fingerprint[:]), record: *stored, log: log,
+		disk: disk{currentEpoch: current, acceptedEpoch: accepted, progressMs: m.now()}, completeVersion: stored.Roster.Version,
 	}
+	m.log.history = &m.record.history
+	err = m.settleRecord()
 	m.showRoster()
 	m.saveEpochs()
 	m.startRaft()
-	return nil
+	return err
 }
 
 // isOutdatedBy reports whether something else has written to the logs or snapshots, as a standalone ZooKeeper or an operator's restore does.
@@ -86,29 +80,25 @@ func (m *Member) settleRecord() error {
 	}
 	m.disk.saved = r.summary()
 	m.disk.queued = m.disk.saved
+	m.db.Store.LimitSnapshots(r.CommittedZxid)
 	return writeRecord(m.dir, r.encode())
 }
 
-// reload lets change work on the directory, and then starts afresh from it. Nothing else may be using the directory.
+// reload lets change work on the directory, and then starts afresh from it. The Store must be idle.
 func (m *Member) reload(change func() error) {
-	old := m.engine
-	if err := change(); err != nil {
-		old.Fail(err)
-		return
+	m.setRole(roleTerm{})
+	err := change()
+	if err == nil {
+		m.log.files.closeAll()
+		m.dropUploads()
+		m.dropDownload()
+		m.db.Store.Abandon()
+		err = m.load()
 	}
-	m.log.files.closeAll()
-	m.dropUploads()
-	m.dropDownload()
-	old.SetRole(core.Absent, 0, m.now)
-	old.Store().Abandon()
-	if err := m.load(); err != nil {
-		m.closed = true
-		old.Fail(err)
+	if err != nil {
 		m.engine.Fail(err)
-		return
 	}
-	old.Fail(errors.New("replaced")) // which closes the rest of its connections
-	m.retired, m.timers.roleSinceMs, m.timers.quorumPossibleMs = old, m.now.ElapsedMs, m.now.ElapsedMs
+	m.election.quorumPossibleMs = m.now()
 }
 
 // readSideFiles completes an interrupted install. It gives no record if there is none, or if ZooKeeper has run since.
@@ -139,19 +129,17 @@ func (m *Member) readSideFiles() (stored *record, current, accepted uint64, err 
 	return stored, current, accepted, nil
 }
 
-func (m *Member) openEngine(stored *record) (*core.Engine, error) {
-	options := m.options
-	_, _ = m.random.Read(options.Entropy[:]) // never fails
-	options.Member = &core.MemberOptions{ServerID: uint8(m.config.ID), CommittedZxid: math.MaxInt64, Ensemble: (*ensemble)(m)}
+func (m *Member) restore(stored *record) (*replication.Database, error) {
+	committedZxid := int64(math.MaxInt64)
 	if stored != nil {
-		options.Member.CommittedZxid = stored.CommittedZxid
+		committedZxid = stored.CommittedZxid
 	}
-	engine, err := core.Open(options)
+	db, err := m.engine.Restore(&committedZxid)
 	if damage := (*store.DamageError)(nil); errors.As(err, &damage) {
 		damage.Remedy = refillRemedy + "; otherwise " + damage.Remedy
 		return nil, errors.WithMessage(damage, "this member cannot start")
 	}
-	return engine, err
+	return db, err
 }
 
 // firstRecord makes all that a directory holds the base of a new lineage. It may have voted in ZooKeeper's last epoch, so that vote is spent.
@@ -163,11 +151,11 @@ func (m *Member) firstRecord(lastZxid int64, currentEpoch, acceptedEpoch uint64)
 // startRaft replaces the Raft node. No write of the last one may be under way.
 func (m *Member) startRaft() {
 	m.log.term, m.log.vote = m.record.Term, m.record.Vote
-	m.raft, m.stirred = raftView{term: m.record.Term}, true
-	m.timers.campaignTerm = m.record.Term
+	m.raft, m.needsPump = raftView{term: m.record.Term}, true
+	m.election.lastLedTerm = m.record.Term
 	m.node, _ = raft.NewRawNode(&raft.Config{ // which panics rather than fails
 		ID: m.record.RaftID, Storage: m.log, Applied: m.log.applied,
-		ElectionTick: electionTicks, HeartbeatTick: 1, PreVote: true, CheckQuorum: true,
+		ElectionTick: m.electionTicks(), HeartbeatTick: 1, PreVote: true, CheckQuorum: true,
 		AsyncStorageWrites: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
 		// The changes are worked out from the rosters when an entry is applied, and
 		// the leader holds all writes while one is under way.

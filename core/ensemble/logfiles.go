@@ -58,16 +58,19 @@ func (f *logFiles) read(zxid int64) []byte {
 		c, f.cursors = f.cursors[i], slices.Delete(f.cursors, i, i+1)
 	}
 	if !c.seek(zxid) { // which is also how the end of one file leads to the next
-		if c = f.open(zxid); !c.seek(zxid) {
+		c = f.open(zxid)
+		if !c.seek(zxid) {
 			f.missing = append(f.missing[max(len(f.missing)-maxCursors+1, 0):], zxid)
 			return nil
 		}
 	}
-	if f.cursors = append(f.cursors, c); len(f.cursors) > maxCursors {
+	f.cursors = append(f.cursors, c)
+	if len(f.cursors) > maxCursors {
 		f.cursors[0].close()
 		f.cursors = slices.Delete(f.cursors, 0, 1)
 	}
-	if c.used = true; f.txn.Decode(c.payload) != nil {
+	c.used = true
+	if f.txn.Decode(c.payload) != nil {
 		return nil
 	}
 	return f.txn.Unmarked(c.payload)
@@ -110,7 +113,8 @@ func (c *cursor) close() { _ = c.file.Close() } // only read
 func (f *logFiles) closeIdle() {
 	f.cursors = slices.DeleteFunc(f.cursors, func(c *cursor) bool {
 		idle := !c.used
-		if c.used = false; idle {
+		c.used = false
+		if idle {
 			c.close()
 		}
 		return idle

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/state"
@@ -31,7 +32,8 @@ const threeServers = "server.1=a:1:2;2181,server.2=b:1:2;2181,server.3=c:1:2:par
 // A rig is member 1, with a disk that takes no time and a network that loses everything.
 type rig struct {
 	*Member
-	now core.Time
+	host *core.Engine
+	now  core.Time
 }
 
 func (*rig) Send(roster.ID, []byte)                  {}
@@ -52,7 +54,7 @@ func openRig(t testing.TB, fs afero.Fs, servers string) *rig {
 	settings.DataDir, settings.PreAllocKB = "/data", 0
 	r := &rig{}
 	var err error
-	r.Member, err = Open(core.Options{Settings: settings, Fs: fs}, Config{ID: 1, Roster: mustParse(t, servers), SyncLimit: 1, InitLimit: 1, Network: r})
+	r.host, r.Member, err = Open(core.Options{Settings: settings, Fs: fs}, Config{ID: 1, Roster: mustParse(t, servers), SyncLimit: 1, InitLimit: 1, Network: r})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +63,7 @@ func openRig(t testing.TB, fs afero.Fs, servers string) *rig {
 
 func (r *rig) pass(durationMs int64) {
 	for end := r.now.ElapsedMs + durationMs; r.now.ElapsedMs < end; r.now.ElapsedMs += pollMs {
-		r.Tick(r.now)
+		r.host.Tick(r.now)
 		r.settle()
 	}
 }
@@ -69,11 +71,11 @@ func (r *rig) pass(durationMs int64) {
 func (r *rig) settle() {
 	for busy := true; busy; {
 		busy = false
-		r.Drain(func(core.Output) {})
-		for _, lane := range []core.Lane{core.Commits, core.Chores} {
-			if run := r.Begin(lane); run != nil {
+		r.host.Drain(func(core.Output) {})
+		for _, lane := range []core.Lane{core.Commits, core.Background} {
+			if run := r.host.Begin(lane); run != nil {
 				run()
-				r.Finish(lane, r.now)
+				r.host.Finish(lane, r.now)
 				busy = true
 			}
 		}
@@ -92,16 +94,16 @@ func TestTermThatRunsOutOfZxidsEnds(t *testing.T) {
 	const sessions = 30
 	for id := range core.ConnID(sessions) {
 		r.pass(1000)
-		r.Connect(id, netip.MustParseAddrPort("127.0.0.1:1"), r.now)
+		r.host.Connect(id, netip.MustParseAddrPort("127.0.0.1:1"), r.now)
 		frame, mark := wire.BeginFrame(nil)
 		handshake := wire.ConnectRequest{TimeoutMs: 60_000, Password: make([]byte, wire.PasswordSize)}
-		r.Receive(id, wire.EndFrame(handshake.Append(frame), mark), r.now)
+		r.host.Receive(id, wire.EndFrame(handshake.Append(frame), mark), r.now)
 		r.settle()
-		if zxid := r.Report(0, r.now).Zxid; uint32(zxid) > r.lastPosition+1 {
+		if zxid := r.host.Report(0, r.now).Zxid; uint32(zxid) > r.lastPosition+1 {
 			t.Fatalf("the term went on to zxid %#x", zxid)
 		}
 	}
-	if report := r.Report(0, r.now); report.SessionCount != sessions || txn.Epoch(report.Zxid) < sessions/5 {
+	if report := r.host.Report(0, r.now); report.SessionCount != sessions || txn.Epoch(report.Zxid) < sessions/5 {
 		t.Errorf("%d sessions at zxid %#x", report.SessionCount, report.Zxid)
 	}
 }
@@ -172,8 +174,8 @@ func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
 	leader := r.status()
 	leader.raftID, leader.lead, leader.flags = placeholderID(2), placeholderID(2), leader.flags|flagServing
 	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 1))
-	if r.engine.Role() != core.Follower {
-		t.Fatalf("the member is %v", r.engine.Role())
+	if r.role.Role != replication.Following {
+		t.Fatalf("the member is %v", r.role.Role)
 	}
 	return r, leader
 }
@@ -181,14 +183,14 @@ func followerRig(t testing.TB, fs afero.Fs) (*rig, status) {
 // leaderRig has member 1 lead in term 2. It returns member 2's status too.
 func leaderRig(t testing.TB, fs afero.Fs) (*rig, status) {
 	r := joinedRig(t, fs)
-	r.pass(pollMs)
+	r.pass(2 * pollMs)
 	follower := r.status()
 	follower.term, follower.lead = 2, placeholderID(1)
 	for _, answer := range []pb.MessageType{pb.MsgPreVoteResp, pb.MsgVoteResp, pb.MsgAppResp} {
 		r.hearFrom(2, follower, kindRaft, raftBody(answer, 2, 2, 0, 0))
 	}
-	if r.engine.Role() != core.Leader {
-		t.Fatalf("the member is %v", r.engine.Role())
+	if r.role.Role != replication.Leading {
+		t.Fatalf("the member is %v", r.role.Role)
 	}
 	return r, follower
 }
@@ -215,7 +217,7 @@ func TestMemberThatWasBeingRefilledUnderFormat1GetsANewID(t *testing.T) {
 		r := joinedRig(t, fs)
 		old := r.record
 		old.RaftID, old.Raft, old.Floor = 0, raftConfig{}, &position{Epoch: 1, Zxid: floor}
-		if err := errors.Join(r.Close(r.now), writeRecord(r.dir, old.encode())); err != nil {
+		if err := errors.Join(r.host.Close(r.now), writeRecord(r.dir, old.encode())); err != nil {
 			t.Fatal(err)
 		}
 		if got := openRig(t, fs, threeServers).record; (got.RaftID == placeholderID(1)) != keepsID || got.Floor != nil || len(got.Raft.Voters) != 3 {
@@ -255,7 +257,11 @@ func FuzzDeliver(f *testing.F) {
 	r, leader := followerRig(f, mem.New())
 	add := func(kind int32, body []byte) {
 		for _, leads := range []bool{false, true} {
-			f.Add(leads, append(wire.AppendInt32(leader.append(nil), kind), body...))
+			sender := leader
+			if leads {
+				sender.term, sender.lead = 2, placeholderID(1)
+			}
+			f.Add(leads, append(wire.AppendInt32(sender.append(nil), kind), body...))
 		}
 	}
 	for _, kind := range peerMessageTypes {
@@ -267,10 +273,14 @@ func FuzzDeliver(f *testing.F) {
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(2, payload)))
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(5, payload)))
 	}
-	stream := wire.AppendInt64(wire.AppendInt64(nil, 1), 0)
-	join := wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5, Password: make([]byte, wire.PasswordSize), HasReadOnly: true}
-	add(kindForward, join.Append(wire.AppendBool(wire.AppendInt64(wire.AppendInt32(stream, 0), 1), true)))
-	for _, kind := range []int32{kindStatus, kindForward, kindAnswer, kindTouch, kindOffer, kindChunkRequest, kindChunk} {
+	handshake := replication.Handshake{ConnectRequest: wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5}, IsNew: true, Token: 1}
+	forwarded := forwarder{items: appendHandshake(appendInt64s(nil, 1, 0, 2), &replication.Request{ID: 1, Handshake: &handshake})}
+	closeSession := wire.AppendInt32(wire.AppendInt32(nil, 1), int32(wire.OpCloseSession))
+	forwarded.appendWrite(&replication.Request{ID: 2, Client: &replication.Client{SessionID: 5}, Frame: closeSession}, true)
+	add(kindForward, forwarded.items)
+	add(kindPing, appendInt64s(pingHeader{}.append(nil), 0, 5))
+	add(kindPingReply, appendInt64s(pingHeader{stream: r.forwarder.stream, sentID: 1}.append(nil), 0, 0, 0, 5))
+	for _, kind := range []int32{kindStatus, kindForward, kindPing, kindPingReply, kindOffer, kindChunkRequest, kindChunk} {
 		add(kind, chunkHeader{length: 7}.append(nil))
 	}
 	text, _ := json.Marshal(manifest{history: r.record.history, Size: 1})

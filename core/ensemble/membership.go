@@ -4,9 +4,7 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/roster"
-	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -25,7 +23,7 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 		return nil, wire.BadArguments
 	}
 	for _, s := range next.Servers {
-		if _, stays := present.Find(s.ID); !stays && !s.ID.FitsSessionID(m.options.Settings.AllowTTL) {
+		if _, stays := present.Find(s.ID); !stays && !s.ID.FitsSessionID(m.settings.AllowTTL) {
 			m.logger.Warn("refusing a reconfig with a new member that could not start: give it a number up to 254", "member", s.ID)
 			return nil, wire.BadArguments
 		}
@@ -47,33 +45,31 @@ func (m *Member) isAvailable(id roster.ID) bool {
 // zoo.cfg and restarting. The leader adopts its own once most members, old and new, have the same.
 func (m *Member) followFiles() {
 	file := m.config.Roster
-	if m.options.Settings.ReconfigEnabled || m.engine.Role() != core.Leader || m.mustHoldWrites() || m.fileShape == shapeOf(m.record.Roster) {
+	if m.settings.ReconfigEnabled || m.fileHash == hashOfServers(m.record.Roster) {
 		return
 	}
 	agrees := func(id roster.ID) bool {
-		return id == m.config.ID || (m.isAvailable(id) && m.peerOf(id).status.fileShape == m.fileShape)
+		return id == m.config.ID || (m.isAvailable(id) && m.peerOf(id).status.fileHash == m.fileHash)
 	}
 	if file.CountVoters(agrees) >= file.Quorum() && m.record.Roster.CountVoters(agrees) >= m.record.Roster.Quorum() {
-		m.engine.ProposeReconfig(func(zxid int64) []byte {
-			file.Version = zxid
-			return []byte(file.String())
-		})
+		file.Version = m.leadership.LastZxid() + 1
+		m.leadership.Membership([]byte(file.String()))
 	}
 }
 
-// shapeOf fingerprints who is in a roster and who votes. Members' files often differ in addresses.
-func shapeOf(r roster.Roster) uint64 {
-	shape := fnv.New64a()
+// hashOfServers fingerprints who is in a roster and who votes. Members' files often differ in addresses.
+func hashOfServers(r roster.Roster) uint64 {
+	hash := fnv.New64a()
 	for _, s := range r.Servers {
-		_, _ = shape.Write(wire.AppendBool(wire.AppendInt32(nil, int32(s.ID)), s.Observer)) // never fails
+		_, _ = hash.Write(wire.AppendBool(wire.AppendInt32(nil, int32(s.ID)), s.Observer)) // never fails
 	}
-	return shape.Sum64()
+	return hash.Sum64()
 }
 
 // view returns the membership with the addresses of this member's file, unless a reconfig has outdated those.
 func (m *Member) view() roster.Roster {
 	view := m.record.Roster
-	if m.options.Settings.ReconfigEnabled && view.Version > m.config.Roster.Version {
+	if m.settings.ReconfigEnabled && view.Version > m.config.Roster.Version {
 		return view
 	}
 	view.Servers = slices.Clone(view.Servers)
@@ -88,7 +84,7 @@ func (m *Member) view() roster.Roster {
 
 func (m *Member) showRoster() {
 	view := m.view()
-	m.engine.Store().State().Tree.SetConfig([]byte(view.String()), tree.Stamp{Zxid: view.Version})
+	m.engine.ShowMembership(view.String(), view.Version)
 	m.findPeers()
 }
 

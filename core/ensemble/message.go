@@ -16,13 +16,13 @@ import (
 
 // A message is the sender's status, one of these kinds, and a body.
 const (
-	kindStatus       int32 = iota // none
-	kindRaft                      // one of Raft's messages
-	kindForward                   // for the leader's engine
-	kindAnswer                    // for a follower's engine
-	kindTouch                     // the ids of sessions that are alive
-	kindOffer                     // the first index that the leader can no longer send
-	kindChunkRequest              // see transfer.go
+	kindStatus  int32 = iota // none
+	kindRaft                 // one of Raft's messages
+	kindForward              // see forward.go
+	kindPing                 // see ping.go
+	kindPingReply
+	kindOffer        // the first index that the leader can no longer send
+	kindChunkRequest // see transfer.go
 	kindManifest
 	kindChunk
 )
@@ -61,11 +61,11 @@ func (m *Member) sendRaft(message *pb.Message) {
 
 // Deliver gives the member a message from another. It keeps no reference to it.
 func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
-	m.setClock(now)
+	m.engine.Clock.Set(now)
 	d := wire.NewDecoder(message)
 	sender := decodeStatus(&d)
 	kind, body := d.Int32(), d.Rest()
-	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || serverID(sender.raftID) != from || !m.usable() {
+	if d.Failed() || max(sender.term, sender.position.Epoch) > maxTerm || from == m.config.ID || serverID(sender.raftID) != from || !m.running() {
 		return
 	}
 	m.takeStatus(from, &sender)
@@ -80,20 +80,18 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 		m.serveChunkRequest(from, &sender, &d)
 		return
 	}
-	if m.pump(); sender.term != m.raft.term || m.refuses(&sender) {
+	m.pump()
+	if !m.running() || sender.term != m.raft.term || m.refuses(&sender) {
 		return
 	}
 	switch fromLeader := sender.raftID == m.raft.lead; {
-	case kind == kindForward:
-		m.engine.TakeForwarded(uint32(from), body, now)
-	case kind == kindTouch:
-		ids := make([]int64, len(body)/8)
-		for i := range ids {
-			ids[i] = d.Int64()
-		}
-		m.engine.TouchSessions(ids, now)
-	case kind == kindAnswer && fromLeader:
-		m.engine.TakeAnswers(body, now)
+	case kind == kindForward && m.leadership != nil:
+		m.leadership.takeForwarded(from, body)
+		m.needsPump = true
+	case kind == kindPing && m.leadership != nil:
+		m.answerPing(from, &d)
+	case kind == kindPingReply && fromLeader:
+		m.takePingReply(&d)
 	case kind == kindOffer && fromLeader:
 		m.takeOffer(&sender, uint64(d.Int64()))
 	case kind == kindManifest && fromLeader:
@@ -171,7 +169,14 @@ func (m *Member) followToDownload(message *pb.Message) {
 	if isNews || message.GetType() == pb.MsgHeartbeat {
 		m.step(&pb.Message{Type: pb.MsgHeartbeat.Enum(), From: message.From, To: message.To, Term: message.Term})
 	}
-	if m.pump(); m.usable() && m.raft.lead == message.GetFrom() && m.raft.term == message.GetTerm() {
+	m.pump()
+	if m.running() && m.raft.lead == message.GetFrom() && m.raft.term == message.GetTerm() {
 		m.startDownload()
 	}
+}
+
+// step ignores Raft's errors, which are for messages from servers that it does not know.
+func (m *Member) step(message *pb.Message) {
+	_ = m.node.Step(message)
+	m.needsPump = true
 }

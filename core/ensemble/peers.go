@@ -15,8 +15,10 @@ import (
 type peer struct {
 	up bool
 	// status is the last that it sent. heard is true if that came over the present link.
-	status       status
-	heard        bool
+	status status
+	heard  bool
+	// silentMs is the time since its last message, without the times when this process stood still.
+	silentMs     int64
 	nextReportMs int64
 }
 
@@ -55,26 +57,27 @@ func (m *Member) addPeer(id roster.ID) *peer {
 
 // LinkUp tells the member that it can reach a server.
 func (m *Member) LinkUp(id roster.ID, now core.Time) {
-	m.setClock(now)
-	if m.usable() && id != m.config.ID {
+	m.engine.Clock.Set(now)
+	if m.running() && id != m.config.ID {
 		m.addPeer(id)
 		m.send(id, kindStatus, nil)
+		m.pinger.nextMs = 0
 	}
 }
 
 // LinkDown tells the member that a link to a server has broken, so messages may have been lost.
 func (m *Member) LinkDown(id roster.ID, now core.Time) {
-	m.setClock(now)
+	m.engine.Clock.Set(now)
 	p := m.peerOf(id)
 	p.up, p.heard = false, false
-	if !m.usable() {
+	if !m.running() {
 		return
 	}
 	m.pump()
 	m.node.ReportUnreachable(p.status.raftID)
 	switch {
 	case m.raft.leading && m.record.Roster.Votes(id) && !m.record.Raft.hasQuorum(m.isReachable):
-		m.abdicate("too few members can be reached")
+		m.stepDown("too few members can be reached")
 	case m.isLeader(id):
 		m.forgetLeader()
 	}
@@ -84,19 +87,12 @@ func (m *Member) isLeader(id roster.ID) bool {
 	return m.raft.lead != raft.None && serverID(m.raft.lead) == id
 }
 
-// forgetLeader starts an election without waiting out the leader's silence. If the others still hear it, they ignore that.
-func (m *Member) forgetLeader() {
-	_ = m.node.ForgetLeader() // cannot fail
-	m.stirred = true
-	m.pump()
-	m.campaignIfDue()
-}
-
 func (m *Member) takeStatus(from roster.ID, s *status) {
 	p := m.addPeer(from)
 	was := p.status
-	m.stirred = m.stirred || !p.heard || was.flags != s.flags || was.term != s.term
-	p.status, p.heard = *s, true
+	m.needsPump = m.needsPump || !p.heard || was.flags != s.flags || was.term != s.term || was.stableVersion != s.stableVersion
+	m.election.noteGap(from, s.term, p.silentMs, m.leaderTimeoutMs())
+	p.status, p.heard, p.silentMs = *s, true, 0
 	if s.cluster != m.cluster {
 		m.reportOtherCluster(from, p)
 	}

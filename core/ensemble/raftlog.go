@@ -8,7 +8,7 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/txn"
 )
@@ -33,13 +33,14 @@ type raftLog struct {
 
 var _ raft.Storage = (*raftLog)(nil)
 
-func newRaftLog(engine *core.Engine, h *history, uncommitted [][]byte) (*raftLog, error) {
-	l := &raftLog{history: h, recent: engine.CommittedLog(), files: logFiles{dir: engine.Store().Dir()}}
-	if restored := engine.Store().State().LastZxid; restored != h.CommittedZxid {
+func newRaftLog(db *replication.Database, h *history, uncommitted [][]byte) (*raftLog, error) {
+	l := &raftLog{history: h, recent: db.Recent, files: logFiles{dir: db.Store.Dir()}}
+	if restored := db.State.LastZxid; restored != h.CommittedZxid {
 		return nil, fmt.Errorf("the log ends at zxid %#x, and %#x was committed", restored, h.CommittedZxid)
 	}
 	var ok bool
-	if l.applied, ok = h.indexOf(h.CommittedZxid); !ok {
+	l.applied, ok = h.indexOf(h.CommittedZxid)
+	if !ok {
 		return nil, fmt.Errorf("zxid %#x is not in the member's record", h.CommittedZxid)
 	}
 	for _, payload := range uncommitted {
@@ -127,7 +128,8 @@ func (l *raftLog) Entries(lo, hi, maxSize uint64) ([]*pb.Entry, error) {
 		if entry == nil {
 			break
 		}
-		if size += uint64(len(entry.Data)) + entryOverhead; size > maxSize && len(entries) > 0 {
+		size += uint64(len(entry.Data)) + entryOverhead
+		if size > maxSize && len(entries) > 0 {
 			break
 		}
 		entries = append(entries, entry)

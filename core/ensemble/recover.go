@@ -2,6 +2,8 @@ package ensemble
 
 import (
 	"slices"
+
+	"github.com/paddock-zk/paddock/core/monitor"
 )
 
 // lostQuorumWaitMs gives members that this one does not know of the time to call it.
@@ -28,19 +30,21 @@ func (m *Member) recoverIfQuorumIsLost() {
 	peers := m.connectedPeers()
 	forced := slices.ContainsFunc(peers, func(p *peer) bool { return p.status.has(flagInitialize) })
 	isAhead := func(p *peer) bool { return p.status.has(flagJoined) && m.position().before(p.status.position) }
-	hasOtherLines := func(p *peer) bool { return !p.status.has(flagJoined) && p.status.fileShape != shapeOf(m.record.Roster) }
+	hasOtherLines := func(p *peer) bool {
+		return !p.status.has(flagJoined) && p.status.fileHash != hashOfServers(m.record.Roster)
+	}
 	switch {
 	case !m.quorumIsLost(forced) || slices.ContainsFunc(peers, isAhead):
-		m.waitReason = m.describeMissingQuorum()
-		m.timers.quorumPossibleMs = m.now.ElapsedMs
-	case !forced && (m.options.Settings.ReconfigEnabled || slices.ContainsFunc(peers, hasOtherLines)):
+		m.election.waitReason = m.describeMissingQuorum()
+		m.election.quorumPossibleMs = m.now()
+	case !forced && (m.settings.ReconfigEnabled || slices.ContainsFunc(peers, hasOtherLines)):
 		// The lost directories may have held a change of membership, to servers that this member has never heard of.
-		m.waitReason = "most participants have lost their data: if no other server has been a member lately, " +
+		m.election.waitReason = "most participants have lost their data: if no other server has been a member lately, " +
 			"create a file named initialize in the dataDir of an empty one, to go on from the data that is left"
-		m.timers.quorumPossibleMs = m.now.ElapsedMs
-	case m.now.ElapsedMs-m.timers.quorumPossibleMs >= lostQuorumWaitMs && !m.disk.choring:
+		m.election.quorumPossibleMs = m.now()
+	case m.now()-m.election.quorumPossibleMs >= lostQuorumWaitMs && m.db.Store.Idle():
 		m.logger.Warn("most participants have lost their data, so the ensemble begins again from the data that is left; "+
-			"writes that only the lost directories held are gone", "zxid", hex(m.position().Zxid))
+			"writes that only the lost directories held are gone", "zxid", monitor.Hex(m.position().Zxid))
 		m.reload(func() error { return m.dir.RemoveDurably(m.dir.MemberPath()) })
 	}
 }
@@ -60,6 +64,7 @@ func (m *Member) describeMissingQuorum() string {
 // It may have forgotten votes too, so it must not be taken for its earlier self.
 func (m *Member) renewRaftID() {
 	m.logger.Warn("this member's directory is older than the leader remembers it, so it joins as a new one")
+	m.setRole(roleTerm{})
 	m.lostEntries = false
 	m.record.RaftID = m.newRaftID()
 	if err := writeRecord(m.dir, m.record.encode()); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/wire"
@@ -36,7 +37,7 @@ type upload struct {
 func (m *Member) serveChunkRequest(from roster.ID, follower *status, body *wire.Decoder) {
 	header := decodeChunkHeader(body)
 	m.pump()
-	if body.Failed() || !m.usable() || !m.raft.leading || follower.term != m.raft.term {
+	if body.Failed() || !m.running() || !m.raft.leading || follower.term != m.raft.term {
 		return
 	}
 	// Raft takes a follower to hold all that it ever acknowledged, so the snapshot must cover that.
@@ -46,7 +47,7 @@ func (m *Member) serveChunkRequest(from roster.ID, follower *status, body *wire.
 	}
 	u, least := m.uploads[from], progress.Match
 	if u != nil && u.file != nil && u.manifest.UploadID == header.uploadID && u.index >= least {
-		u.usedMs = m.now.ElapsedMs
+		u.usedMs = m.now()
 		m.sendChunk(from, u, header)
 		return
 	}
@@ -58,7 +59,7 @@ func (m *Member) serveChunkRequest(from roster.ID, follower *status, body *wire.
 		m.beginUpload(from, least)
 		return
 	}
-	u.usedMs = m.now.ElapsedMs
+	u.usedMs = m.now()
 	if u.file != nil {
 		m.sendManifest(from, u)
 	}
@@ -69,18 +70,17 @@ func (m *Member) beginUpload(to roster.ID, leastIndex uint64) {
 	m.dropUpload(to)
 	u := m.shareSnapshot(leastIndex)
 	if u == nil {
-		s := m.engine.Store()
+		s := m.db.Store
 		if _, idle := s.LatestSnapshot(); !idle || m.log.applied < leastIndex {
 			return
 		}
 		s.BeginSnapshot()
-		m.saveForSnapshot()
 		u = &upload{manifest: manifest{history: m.record.history, Secret: *s.Secret()}, index: m.log.applied}
 		u.manifest.Terms = slices.Clone(m.record.Terms)
 		u.manifest.endAt(m.log.applied)
 	}
 	u.manifest.UploadID = int64(m.random.Uint64() | 1)
-	u.reached, u.usedMs = u.index, m.now.ElapsedMs
+	u.reached, u.usedMs = u.index, m.now()
 	if m.uploads == nil {
 		m.uploads = map[roster.ID]*upload{}
 	}
@@ -98,15 +98,15 @@ func (m *Member) shareSnapshot(leastIndex uint64) *upload {
 	return nil
 }
 
-func (m *Member) tendUploads() {
+func (m *Member) tickUploads() {
 	for _, to := range slices.Sorted(maps.Keys(m.uploads)) {
 		u := m.uploads[to]
 		if progress, _ := m.progressOf(to); m.raft.leading && progress.Match > u.reached {
-			u.reached, u.usedMs = progress.Match, m.now.ElapsedMs
+			u.reached, u.usedMs = progress.Match, m.now()
 		}
-		latest, complete := m.engine.Store().LatestSnapshot()
+		latest, complete := m.db.Store.LatestSnapshot()
 		switch caughtUp := u.reached > u.index && u.reached+uint64(m.log.recent.Len()) >= m.log.applied; {
-		case caughtUp || m.now.ElapsedMs-u.usedMs > resumeLimitMs:
+		case caughtUp || m.now()-u.usedMs > resumeLimitMs:
 			m.dropUpload(to)
 		case u.file == nil && (complete || latest.Zxid != u.manifest.CommittedZxid):
 			m.openUpload(to, u, latest)
@@ -128,7 +128,7 @@ func (m *Member) openUpload(to roster.ID, u *upload, latest store.File) {
 		delete(m.uploads, to)
 		return
 	}
-	m.logger.Info("uploading a snapshot", "follower", to, "zxid", hex(u.manifest.CommittedZxid), "totalBytes", u.manifest.Size)
+	m.logger.Info("uploading a snapshot", "follower", to, "zxid", monitor.Hex(u.manifest.CommittedZxid), "totalBytes", u.manifest.Size)
 	m.sendManifest(to, u)
 }
 
@@ -142,7 +142,7 @@ func (m *Member) holdLogs() {
 		}
 		hold.MaxBytes = max(hold.MaxBytes, minHeldLogBytes, heldLogsPerSnapshot*u.manifest.Size)
 	}
-	m.engine.Store().HoldLogs(hold)
+	m.db.Store.HoldLogs(hold)
 }
 
 func (m *Member) sendManifest(to roster.ID, u *upload) {

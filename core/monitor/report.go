@@ -20,6 +20,8 @@ const (
 	NotServing = "looking"
 	// ReadOnly is the Mode of one that serves reads all the same.
 	ReadOnly = "read-only"
+	// Leader is the Mode of an ensemble's leader.
+	Leader = "leader"
 
 	// DefaultTraceMask is what gtmk reports until stmk changes it.
 	DefaultTraceMask = 306

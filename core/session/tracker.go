@@ -14,20 +14,28 @@ type Session struct {
 	Closing bool
 	// PasswordChanging is set once a transaction that gives it ZooKeeper's password has been prepared.
 	PasswordChanging bool
-	heardAt          int64
+	// MovingAtZxid is that of the last transaction prepared to give it to a new connection.
+	MovingAtZxid int64
+	// Ended is set once the transaction that ends the session has been applied.
+	Ended bool
+	// MovedAtZxid is where an ensemble's log last gave the session to a new connection, and MovedAtMs when that was applied.
+	MovedAtZxid, MovedAtMs int64
+
+	heardAt int64
 }
 
 // Touch records a sign of life.
 func (s *Session) Touch(nowMs int64) { s.heardAt = nowMs }
 
-// HeardSince reports whether there has been a sign of life at or after ms.
-func (s *Session) HeardSince(ms int64) bool { return s.heardAt >= ms }
+// HeardAtMs returns the time of the last sign of life.
+func (s *Session) HeardAtMs() int64 { return s.heardAt }
 
 // A Tracker finds the sessions that have been silent for too long.
 // Its times are milliseconds on a clock that never goes back.
 type Tracker struct {
 	tickMs   int64
 	sessions map[int64]*Session
+	expiries int64
 }
 
 // NewTracker returns a Tracker with no sessions.
@@ -45,8 +53,36 @@ func (t *Tracker) Add(id int64, timeoutMs int32, nowMs int64) *Session {
 // Get returns a session, or nil.
 func (t *Tracker) Get(id int64) *Session { return t.sessions[id] }
 
-// Remove forgets a session.
-func (t *Tracker) Remove(id int64) { delete(t.sessions, id) }
+// Remove forgets a session that has ended.
+func (t *Tracker) Remove(id int64) {
+	if s := t.sessions[id]; s != nil {
+		s.Ended = true
+		delete(t.sessions, id)
+	}
+}
+
+// TouchAll gives each session its whole timeout again.
+func (t *Tracker) TouchAll(nowMs int64) {
+	for _, s := range t.sessions {
+		s.Touch(nowMs)
+	}
+}
+
+// ForgetPrepared undoes what transactions that were only prepared have done. open holds the sessions that are applied.
+func (t *Tracker) ForgetPrepared(open map[int64]int32) {
+	for id, s := range t.sessions {
+		s.Closing, s.PasswordChanging, s.MovingAtZxid = false, false, 0
+		if _, isOpen := open[id]; !isOpen {
+			delete(t.sessions, id)
+		}
+	}
+}
+
+// CountExpiry notes that a session has been expired.
+func (t *Tracker) CountExpiry() { t.expiries++ }
+
+// Expiries returns how many have been.
+func (t *Tracker) Expiries() int64 { return t.expiries }
 
 // NextTick returns the first tick after ms.
 func (t *Tracker) NextTick(ms int64) int64 { return (ms/t.tickMs + 1) * t.tickMs }

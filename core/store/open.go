@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -50,7 +51,7 @@ func Open(options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{options: options, dir: options.Dir, unlock: unlock}
+	s := &Store{options: options, dir: options.Dir, unlock: unlock, snapshotLimit: math.MaxInt64}
 	if err := s.recover(); err != nil {
 		unlock()
 		return nil, err

@@ -53,7 +53,8 @@ func (s *Store) snapshotStep() *BackgroundJob {
 	sync := (s.options.ForceSync && !s.closing) || task.steps%idleStepsPerSync == 0
 	task.chunk, last = task.encoder.Step(snapshotStepBytes, task.chunk)
 	return &BackgroundJob{
-		run: func() error { return errors.Wrap(s.writeChunk(task, sync, last), "cannot write a snapshot") },
+		store: s,
+		run:   func() error { return errors.Wrap(s.writeChunk(task, sync, last), "cannot write a snapshot") },
 		finish: func() {
 			if last {
 				s.options.Logger.Debug("wrote a snapshot", "zxid", fmt.Sprintf("%#x", task.encoder.Zxid()))

@@ -3,7 +3,8 @@ package txn
 import "github.com/paddock-zk/paddock/core/wire"
 
 // A marker takes up a zxid and changes nothing in the tree. To ZooKeeper it is a refused write, with the code OK.
-// An ensemble logs markers for what all members must learn at one point of the log. The cxid says which kind each is.
+// An ensemble logs markers for what all members must learn at one point of the log. The cxid says which kind each is:
+// one of these or, if it is above 0, the answer to a handshake.
 const (
 	// MarkerPlain is a client's sync or, with no time, the first entry of a leader's term.
 	MarkerPlain int32 = 0

@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// handOverTime bounds how long a leader waits for a successor before it stops anyway.
+	// handOverTime bounds how long a member waits for a successor and for its pending writes.
 	handOverTime = 2 * time.Second
 	handOverPoll = 2 * time.Millisecond
 
@@ -75,15 +75,16 @@ func Start(options Options) (*Replica, error) {
 		return nil, err
 	}
 	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
-	options.Server.OpenEngine = func(engine core.Options) (_ server.Engine, err error) {
+	options.Server.OpenEngine = func(engine core.Options) (server.Engine, error) {
 		if e.ReadOnlyMode {
 			engine.Settings.FourLetterWords = monitor.AllowIsro(engine.Settings.FourLetterWords)
 		}
-		r.member, err = ensemble.Open(engine, ensemble.Config{
+		opened, member, err := ensemble.Open(engine, ensemble.Config{
 			ID: e.ID, Roster: e.Roster, SyncLimit: e.SyncLimit, InitLimit: e.InitLimit,
 			ReadOnlyMode: e.ReadOnlyMode, AllowLoneVoter: e.AllowLoneVoter, Network: network,
 		})
-		return r.member, err
+		r.member = member
+		return opened, err
 	}
 	if r.server, err = server.Start(options.Server); err != nil {
 		network.close()
@@ -133,8 +134,8 @@ func (r *Replica) Report(parts monitor.Parts) *monitor.Report { return r.server.
 // ExpireSession ends a session as if it had timed out. Call it on the leader.
 func (r *Replica) ExpireSession(id int64) (found bool) { return r.server.ExpireSession(id) }
 
-// Control carries out an operator's order, on this member alone.
-func (r *Replica) Control(order monitor.Order) monitor.Outcome { return r.server.Control(order) }
+// Control carries out an operator's command, on this member alone.
+func (r *Replica) Control(command monitor.Command) monitor.Result { return r.server.Control(command) }
 
 // Dir returns where the member's files are. Only read them.
 func (r *Replica) Dir() store.Dir { return r.server.Dir() }
@@ -145,17 +146,18 @@ func (r *Replica) Serving() bool {
 	return report != nil && report.Mode != monitor.NotServing && report.Mode != monitor.ReadOnly
 }
 
-func (r *Replica) mustHandOver() (leading bool) {
-	r.server.Drive(func(core.Time) { leading = r.member.Leading() })
-	return leading
+func (r *Replica) handedOver() bool {
+	done := true
+	r.server.Drive(func(core.Time) { done = r.member.HandedOver() })
+	return done
 }
 
-// Close stops the member. A leader first hands over to another, waiting for that
-// for two seconds at most. It may be called more than once.
+// Close stops the member. It first passes on the leadership, if it has it, and answers its clients' pending
+// writes, waiting two seconds at most. It may be called more than once.
 func (r *Replica) Close() error {
 	r.handOverOnce.Do(func() {
 		r.server.Drive(r.member.HandOver)
-		for began := time.Now(); r.mustHandOver() && time.Since(began) < handOverTime; {
+		for began := time.Now(); !r.handedOver() && time.Since(began) < handOverTime; {
 			time.Sleep(handOverPoll)
 		}
 	})

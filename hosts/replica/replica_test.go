@@ -18,7 +18,7 @@ import (
 	"github.com/go-zookeeper/zk"
 	"github.com/spf13/afero"
 
-	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
@@ -119,7 +119,7 @@ func startCluster(t *testing.T, size, founders int, settings string) *cluster {
 func (c *cluster) leader(t *testing.T) (leader *replica.Replica) {
 	await(t, "a leader", func() bool {
 		for _, m := range c.members {
-			if report := m.Report(0); report != nil && report.Mode == core.Leader.String() {
+			if report := m.Report(0); report != nil && report.Mode == monitor.Leader {
 				leader = m
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/wire"
 )
 
 const (
@@ -61,6 +62,10 @@ func (c *conn) read() {
 		if first && buf[0] == 'm' { // of mntr; a handshake starts with 0
 			c.server.refreshHostMetrics()
 		}
+		if first && isResumption(buf[:n]) && hasEnded(c.socket) {
+			c.server.logger.Info("ignoring a handshake whose client has already gone", "client", c.socket.RemoteAddr().String())
+			n = 0
+		}
 		if n > 0 && c.receive(buf[:n]) {
 			return
 		}
@@ -70,6 +75,13 @@ func (c *conn) read() {
 		}
 		buf = c.server.buffers.resizeRead(buf, n)
 	}
+}
+
+// isResumption reports whether data starts with a handshake that would take a session from its present connection.
+func isResumption(data []byte) bool {
+	frames := wire.NewDecoder(data)
+	handshake := wire.NewDecoder(frames.Buffer())
+	return handshake.ConnectRequest().SessionID != 0 && !handshake.Failed()
 }
 
 func (c *conn) end() {
@@ -133,7 +145,7 @@ func (c *conn) receiveReads(data []byte, sent int) (taken int) {
 	s := c.server
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if reader, ok := s.engine.(parallelReader); ok && !s.closed {
+	if reader, ok := s.engine.(parallelEngine); ok && !s.closed {
 		return reader.ReceiveReads(c.id, data, sent, s.clock(), c.deliver)
 	}
 	return 0

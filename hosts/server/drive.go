@@ -83,26 +83,26 @@ func (s *Server) runJobs(lane core.Lane, run func()) {
 	}
 }
 
-// finishJob is called under the lock. It reports whether another goroutine has taken the lane over.
-func (s *Server) finishJob(lane core.Lane, took time.Duration, now core.Time) (handedOver bool) {
-	s.timeJob(lane, took)
-	handedOver = lane == core.Commits && s.commitAhead()
-	s.engine.Finish(lane, now)
-	return handedOver
+// beginJob is where every job starts, whichever goroutine is to run it. It is called under the lock, and may return nil.
+func (s *Server) beginJob(lane core.Lane) (run func()) {
+	if !s.acceptsJobs() {
+		return nil
+	}
+	return s.engine.Begin(lane)
 }
 
-// commitAhead starts the next sync on a new goroutine, if a batch is waiting.
-// This goroutine still has to apply and answer the previous batch.
-func (s *Server) commitAhead() bool {
-	engine, ok := s.engine.(pipelinedCommitter)
-	if !ok || !s.acceptsJobs() {
-		return false
+// finishJob is called under the lock. If a batch is waiting, its sync starts on a new goroutine, while
+// this one applies and answers the last. finishJob reports whether that goroutine has taken the lane over.
+func (s *Server) finishJob(lane core.Lane, took time.Duration, now core.Time) (handedOver bool) {
+	s.timeJob(lane, took)
+	if _, parallel := s.engine.(parallelEngine); parallel {
+		if next := s.beginJob(lane); next != nil {
+			s.workers.Go(func() { s.runJobs(lane, next) })
+			handedOver = true
+		}
 	}
-	run := engine.BeginAhead()
-	if run != nil {
-		s.workers.Go(func() { s.runJobs(core.Commits, run) })
-	}
-	return run != nil
+	s.engine.Finish(lane, now)
+	return handedOver
 }
 
 // acceptsJobs is false when the engine is about to be closed, which does the rest.
@@ -119,9 +119,7 @@ func (s *Server) acceptsJobs() bool {
 func (s *Server) nextJob(lane core.Lane) (run func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.acceptsJobs() {
-		run = s.engine.Begin(lane)
-	}
+	run = s.beginJob(lane)
 	if run == nil {
 		s.working[lane] = false
 		s.idle.Broadcast()

@@ -23,19 +23,14 @@ type Engine interface {
 
 	ExpireSession(id int64, now core.Time) bool
 	Report(parts monitor.Parts, now core.Time) *monitor.Report
-	Control(order monitor.Order, now core.Time) monitor.Outcome
+	Control(command monitor.Command, now core.Time) monitor.Result
 	Err() error
 	Close(now core.Time) error
 }
 
-// A parallelReader is an Engine that can answer reads on many cores.
-type parallelReader interface {
+// A parallelEngine can answer reads on many cores, and takes other calls while a job runs. One inside WebAssembly cannot.
+type parallelEngine interface {
 	ReceiveReads(id core.ConnID, data []byte, sent int, now core.Time, deliver func(core.Output)) (taken int)
-}
-
-// A pipelinedCommitter is an Engine that can sync one batch while it applies the last.
-type pipelinedCommitter interface {
-	BeginAhead() (run func())
 }
 
 // OpenNative opens the engine that is compiled into this program.

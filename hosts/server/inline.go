@@ -18,10 +18,10 @@ func isOneFrame(data []byte) bool {
 
 // beginInlineCommit is called under the lock. Unless it returns nil, runInlineCommit must follow.
 func (s *Server) beginInlineCommit(c *conn) (run func()) {
-	if _, native := s.engine.(pipelinedCommitter); !native || s.working[core.Commits] || !s.acceptsJobs() {
+	if _, parallel := s.engine.(parallelEngine); !parallel || s.working[core.Commits] {
 		return nil
 	}
-	run = s.engine.Begin(core.Commits)
+	run = s.beginJob(core.Commits)
 	if run != nil {
 		s.working[core.Commits], s.committer = true, c
 	}

@@ -48,7 +48,7 @@ func (s *Server) refreshHostMetrics() {
 	host.OpenFiles, host.MaxFiles = machine.Descriptors()
 	s.Drive(func(now core.Time) {
 		host.Syncs, host.SlowSyncs = s.syncs.times.Timing(monitor.SyncTime), s.syncs.slow
-		s.engine.Control(monitor.Order{Host: host}, now)
+		s.engine.Control(monitor.Command{Host: host}, now)
 	})
 }
 

@@ -10,10 +10,10 @@ import (
 
 var errStopped = errors.New("the server has stopped")
 
-// Control carries out an operator's order.
-func (s *Server) Control(order monitor.Order) (outcome monitor.Outcome) {
-	s.Drive(func(now core.Time) { outcome = s.engine.Control(order, now) })
-	return outcome
+// Control carries out an operator's command.
+func (s *Server) Control(command monitor.Command) (result monitor.Result) {
+	s.Drive(func(now core.Time) { result = s.engine.Control(command, now) })
+	return result
 }
 
 // Dir returns where the server's files are. Only read them, except inside Reopen.
@@ -27,7 +27,7 @@ func (s *Server) Reopen(change func(store.Dir) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reopening++
-	for (s.working[core.Commits] || s.working[core.Chores]) && !s.closed {
+	for (s.working[core.Commits] || s.working[core.Background]) && !s.closed {
 		s.idle.Wait()
 	}
 	s.reopening--

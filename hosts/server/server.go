@@ -18,6 +18,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
+	"github.com/paddock-zk/paddock/core/sasl"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/internal/machine"
@@ -35,6 +36,8 @@ type Options struct {
 	Listener net.Listener
 	// TLS, if set, adds a secure port.
 	TLS *TLS
+	// SASL, if set, is offered in place of DIGEST-MD5. Only the native engine takes it.
+	SASL sasl.Mechanism
 	// Logger may be nil, for silence.
 	Logger *slog.Logger
 	// Clock, if set, replaces the machine's clocks, and must be safe for concurrent use. Time then takes effect only when Tick is called.
@@ -112,7 +115,7 @@ func Start(options Options) (*Server, error) {
 		s.Tick()
 	}
 	s.workers.Go(func() { s.work(core.Commits) })
-	s.workers.Go(func() { s.work(core.Chores) })
+	s.workers.Go(func() { s.work(core.Background) })
 	for _, listener := range s.listeners {
 		s.workers.Go(func() { s.accept(listener) })
 	}
@@ -121,7 +124,7 @@ func Start(options Options) (*Server, error) {
 }
 
 func (s *Server) openEngine(options Options) (err error) {
-	engineOptions := core.Options{Settings: options.Settings, Fs: options.Fs, Logger: s.logger}
+	engineOptions := core.Options{Settings: options.Settings, Fs: options.Fs, Logger: s.logger, SASL: options.SASL}
 	if engineOptions.Fs == nil {
 		engineOptions.Fs = disk.New()
 	}

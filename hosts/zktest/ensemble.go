@@ -9,7 +9,6 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
 )
@@ -167,7 +166,7 @@ func (e *Ensemble) connectedTo(m *Member) []*Member {
 
 func (e *Ensemble) isFollowed(leader *Member) bool {
 	own := leader.running.Report(0)
-	return own != nil && own.Mode == core.Leader.String() && !slices.ContainsFunc(e.connectedTo(leader), func(m *Member) bool {
+	return own != nil && own.Mode == monitor.Leader && !slices.ContainsFunc(e.connectedTo(leader), func(m *Member) bool {
 		report := m.running.Report(0)
 		return report == nil || report.Member.Term != own.Member.Term || report.Member.LeaderID != int64(leader.id) || !m.running.Serving()
 	})

@@ -62,7 +62,7 @@ const (
 	PutFile                       // string path, buffer data
 	GetFiles                      // string directory → File for each one below it
 	Crash                         // long seed; 0 loses all that is unsynced
-	Control                       // string JSON of a monitor.Order → Result, int outcome
+	Control                       // string JSON of a monitor.Command → Result, int result
 	Certify                       // int conn, string subject
 	Settle                        // none; runs the jobs of both lanes until they are idle
 )

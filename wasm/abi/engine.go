@@ -179,11 +179,11 @@ func (e *Engine) Report(parts monitor.Parts, now core.Time) *monitor.Report {
 }
 
 // Control carries out an operator's command.
-func (e *Engine) Control(order monitor.Order, now core.Time) monitor.Outcome {
+func (e *Engine) Control(command monitor.Command, now core.Time) monitor.Result {
 	e.setClock(now)
-	text, _ := json.Marshal(order) // it holds nothing that JSON cannot
+	text, _ := json.Marshal(command) // it holds nothing that JSON cannot
 	result := e.request(Control, text)
-	return monitor.Outcome(result.Int32())
+	return monitor.Result(result.Int32())
 }
 
 // Err returns the failure or trap that stopped the engine, if any. After a trap the host must close the connections itself.

@@ -27,6 +27,9 @@ func DecodeHandshake(body []byte) (wire.ConnectResponse, error) {
 // requests and remembers them, because a reply does not name its own type.
 // The zero value is ready to use.
 type Stream struct {
+	// PingsMayOvertake is for a member that may lose its leader. It then answers a ping ahead of waiting writes.
+	PingsMayOvertake bool
+
 	lastXid int32
 	pending []sent
 }
@@ -69,7 +72,7 @@ func (s *Stream) Decode(body []byte) (Reply, error) {
 		reply.Event, reply.State, reply.Path = wire.EventType(d.Int32()), d.Int32(), readString(&d)
 	} else {
 		i := slices.IndexFunc(s.pending, func(request sent) bool { return request.xid == reply.Xid })
-		if i < 0 || i > 0 && !mayOvertake(s.pending[i].op) {
+		if i < 0 || i > 0 && !s.mayOvertake(s.pending[i].op) {
 			return reply, fmt.Errorf("reply %+v is out of turn: waiting for %+v", reply.ReplyHeader, s.pending)
 		}
 		reply.Op = s.pending[i].op
@@ -86,4 +89,6 @@ func (s *Stream) Decode(body []byte) (Reply, error) {
 	return reply, nil
 }
 
-func mayOvertake(op wire.Op) bool { return op == wire.OpAuth || op == wire.OpSASL }
+func (s *Stream) mayOvertake(op wire.Op) bool {
+	return op == wire.OpAuth || op == wire.OpSASL || (op == wire.OpPing && s.PingsMayOvertake)
+}

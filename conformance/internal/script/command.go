@@ -91,7 +91,7 @@ func parseEngineCommand(verb string, a *args) action {
 		ms := a.milliseconds(a.next("a duration"))
 		return whileUp(func(m *machine) error { return m.advance(ms) })
 	case "hold", "release":
-		lane := a.choice(a.next("commits or snapshots"), map[string]int32{"commits": int32(core.Commits), "snapshots": int32(core.Chores)})
+		lane := a.choice(a.next("commits or snapshots"), map[string]int32{"commits": int32(core.Commits), "snapshots": int32(core.Background)})
 		return whileUp(func(m *machine) error {
 			m.held[lane] = verb == "hold"
 			return m.settle()

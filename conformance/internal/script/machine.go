@@ -160,7 +160,7 @@ func (m *machine) tick() error {
 
 // settle does the disk work that is not held, chores first so that no snapshot is skipped, and collects the output.
 func (m *machine) settle() error {
-	for m.step(core.Chores) || m.step(core.Commits) {
+	for m.step(core.Background) || m.step(core.Commits) {
 		continue
 	}
 	m.engine.Drain(m.deliver)

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"strings"
 	"unicode"
+
+	"github.com/paddock-zk/paddock/core/sasl"
 )
 
 const (
@@ -28,13 +30,13 @@ var (
 	errOver      = errors.New("this connection has already tried to authenticate once")
 )
 
-// An Exchange is one connection's attempt to authenticate. The zero value awaits the first token.
-type Exchange struct {
-	nonce string
-	over  bool
+type exchange struct {
+	server *Server
+	nonce  string
+	over   bool
 }
 
-// A Server holds what all exchanges share.
+// A Server is a sasl.Mechanism.
 type Server struct {
 	// Passwords is by user.
 	Passwords map[string]string
@@ -42,18 +44,20 @@ type Server struct {
 	NewNonce func() [32]byte
 }
 
-// Step answers a client's token. user is empty until the client has proved it.
-func (s *Server) Step(x *Exchange, token []byte) (answer []byte, user string, err error) {
+// NewExchange implements sasl.Mechanism.
+func (s *Server) NewExchange() sasl.Exchange { return &exchange{server: s} }
+
+func (x *exchange) Step(token []byte) (answer []byte, user string, err error) {
 	if x.over {
 		return nil, "", errOver
 	}
 	x.over = x.nonce != "" || len(token) > 0
 	if x.nonce != "" {
-		return s.verify(x.nonce, token)
+		return x.server.verify(x.nonce, token)
 	} else if x.over {
 		return nil, "", errMechanism
 	}
-	random := s.NewNonce()
+	random := x.server.NewNonce()
 	x.nonce = hex.EncodeToString(random[:])
 	return []byte(`realm="` + realm + `",nonce="` + x.nonce + `",qop="auth",charset=utf-8,algorithm=md5-sess`), "", nil
 }

@@ -47,20 +47,20 @@ func TestOnlyTheRightResponseProvesAUser(t *testing.T) {
 		{"cnonce", "", "pw", errMalformed},
 		{"cnonce", strings.Repeat("x", maxResponseBytes), "pw", errMalformed},
 	} {
-		server, exchange := newServer(), new(Exchange)
-		challenge, _, _ := server.Step(exchange, nil)
+		attempt := newServer().NewExchange()
+		challenge, _, _ := attempt.Step(nil)
 		offer, _ := parseDirectives(string(challenge))
 		fields := map[string]string{"username": "bob", "realm": offer["realm"], "nonce": offer["nonce"], "nc": "00000001", "cnonce": "c", "digest-uri": uri}
 		fields[test.field] = test.value
 		fields["response"] = proof(fields, test.password, "AUTHENTICATE")
-		if _, user, err := server.Step(exchange, encode(fields)); !errors.Is(err, test.want) || (user == "bob") != (test.want == nil) {
+		if _, user, err := attempt.Step(encode(fields)); !errors.Is(err, test.want) || (user == "bob") != (test.want == nil) {
 			t.Errorf("%s=%.20s: proved %q, %v", test.field, test.value, user, err)
 		}
-		if _, _, err := server.Step(exchange, encode(fields)); !errors.Is(err, errOver) {
+		if _, _, err := attempt.Step(encode(fields)); !errors.Is(err, errOver) {
 			t.Errorf("a second attempt: %v", err)
 		}
 	}
-	if _, _, err := newServer().Step(new(Exchange), []byte("\x60GSSAPI")); !errors.Is(err, errMechanism) {
+	if _, _, err := newServer().NewExchange().Step([]byte("\x60GSSAPI")); !errors.Is(err, errMechanism) {
 		t.Error(err)
 	}
 }
@@ -69,7 +69,7 @@ func FuzzResponse(f *testing.F) {
 	f.Add(`username="b\"ob" , nc=00000001,,cnonce="c",response=0`)
 	f.Add(`a="\`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, user, err := newServer().Step(&Exchange{nonce: "n"}, []byte(text)); err == nil || user != "" {
+		if _, user, err := (&exchange{server: newServer(), nonce: "n"}).Step([]byte(text)); err == nil || user != "" {
 			t.Errorf("proved %q without the password", user)
 		}
 		if fields, ok := parseDirectives(text); ok {

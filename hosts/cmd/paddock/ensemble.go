@@ -188,8 +188,8 @@ func (e *localEnsemble) Report(parts monitor.Parts) *monitor.Report {
 }
 
 // Control and Dir are the first member's too.
-func (e *localEnsemble) Control(order monitor.Order) monitor.Outcome {
-	return e.members[0].Control(order)
+func (e *localEnsemble) Control(command monitor.Command) monitor.Result {
+	return e.members[0].Control(command)
 }
 
 func (e *localEnsemble) Dir() store.Dir { return e.members[0].Dir() }

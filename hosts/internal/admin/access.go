@@ -26,16 +26,16 @@ func (c *call) authorize() (refusal object) {
 	}
 	// The socket's address counts, and never a header's, which anyone can write.
 	peer, _ := netip.ParseAddrPort(c.request.RemoteAddr)
-	login, outcome := &monitor.Login{Peer: peer.Addr()}, monitor.NotAuthenticated
+	login, result := &monitor.Login{Peer: peer.Addr()}, monitor.NotAuthenticated
 	scheme, credentials, hasCredentials := strings.Cut(header, " ")
 	login.Scheme = scheme
 	if hasCredentials {
 		login.Credentials = []byte(credentials)
 	}
 	if scheme == "digest" || scheme == "ip" { // the others need TLS or a session
-		outcome = c.node.Control(monitor.Order{Login: login})
+		result = c.node.Control(monitor.Command{Login: login})
 	}
-	switch outcome {
+	switch result {
 	case monitor.Done:
 		return nil
 	case monitor.NotAuthenticated:

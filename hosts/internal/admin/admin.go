@@ -27,7 +27,7 @@ const maxHeaderBytes = 64 << 10
 // A Node is what is watched: a *server.Server or a *replica.Replica.
 type Node interface {
 	Report(monitor.Parts) *monitor.Report
-	Control(monitor.Order) monitor.Outcome
+	Control(monitor.Command) monitor.Result
 	Dir() store.Dir
 	Done() <-chan struct{}
 }

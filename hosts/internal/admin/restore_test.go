@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
@@ -134,10 +135,15 @@ func TestInterruptedRestoreLeavesOneWholeTree(t *testing.T) {
 }
 
 func treeOn(t *testing.T, disk afero.Fs) string {
-	engine, err := core.Open(core.Options{Settings: serverOptions().Settings, Fs: disk})
+	var db *replication.Database
+	restore := func(engine *replication.Engine) (_ replication.Replicator, err error) {
+		db, err = engine.Restore(nil)
+		return nil, err
+	}
+	_, err := core.Open(core.Options{Settings: serverOptions().Settings, Fs: disk, OpenReplicator: restore})
 	must(t, err)
 	var names []string
-	for name := range engine.Store().State().Tree.Root().Children() {
+	for name := range db.State.Tree.Root().Children() {
 		names = append(names, string(name))
 	}
 	return fmt.Sprint(slices.Sorted(slices.Values(names)))

@@ -18,13 +18,13 @@ const snapshotPoll = 10 * time.Millisecond
 
 func takeSnapshot(c *call) object {
 	return c.runLimited(&c.snapshots, c.options.AllowSnapshot, "admin.snapshot.enabled", func() object {
-		order := monitor.Order{SnapshotReaching: &c.report.Zxid}
-		outcome := c.node.Control(order)
-		for ; outcome == monitor.Pending && c.request.Context().Err() == nil; outcome = c.node.Control(order) {
+		snapshot := monitor.Command{SnapshotReaching: &c.report.Zxid}
+		result := c.node.Control(snapshot)
+		for ; result == monitor.Pending && c.request.Context().Err() == nil; result = c.node.Control(snapshot) {
 			c.extendDeadlines()
 			time.Sleep(snapshotPoll)
 		}
-		if outcome != monitor.Done {
+		if result != monitor.Done {
 			return c.fail(http.StatusServiceUnavailable, notServing)
 		}
 		answer, err := c.sendSnapshot()

@@ -99,6 +99,8 @@ func printEntry(out *output, indent string, e *inspect.Entry) {
 		out.line("%smarker: a new leader begins its epoch", start)
 	case e.Type == inspect.MarkerType && e.Cxid == 0:
 		out.line("%smarker: a client's sync", start)
+	case e.Type == inspect.MarkerType && e.Cxid > 0:
+		out.line("%smarker: a client asked to resume the session", start)
 	case e.Type == inspect.MarkerType && e.Cxid == txn.MarkerAddLearner:
 		out.line("%smarker: a member's data directory begins to copy the log", start)
 	case e.Type == inspect.MarkerType && e.Cxid == txn.MarkerPromoteLearner:

@@ -98,7 +98,7 @@ func TestTheDocsShowEveryKeyOfTheJSON(t *testing.T) {
 	request := jsonRequest{Path: new(""), Data: new([]byte{}), Version: new(int32(0)), Watch: new(true), Ephemeral: new(true), Sequential: new(true)}
 	request.Items = &[]jsonRequest{{}}
 	for heading, value := range map[string]any{
-		"Report": report, "Control": filled[monitor.Order](), "Security": security, "Fixture options": options, "Requests": request,
+		"Report": report, "Control": filled[monitor.Command](), "Security": security, "Fixture options": options, "Requests": request,
 	} {
 		if diff := cmp.Diff(shape(t, encodeJSON(value)), shape(t, example(t, heading))); diff != "" {
 			t.Errorf("docs/abi.md, under %s (-module +docs):\n%s", heading, diff)

@@ -90,11 +90,11 @@ func (r *Reactor) doOnAnyEngine(e *core.Engine, kind abi.Kind, d *wire.Decoder, 
 		}
 		return ifComplete(d, func() { r.outputs.Add(abi.Result, text) })
 	default:
-		var order monitor.Order
-		if json.Unmarshal(d.Buffer(), &order) != nil {
+		var command monitor.Command
+		if json.Unmarshal(d.Buffer(), &command) != nil {
 			return errMalformed
 		}
-		r.outputs.Add(abi.Result, int32(e.Control(order, now)))
+		r.outputs.Add(abi.Result, int32(e.Control(command, now)))
 		return nil
 	}
 }
@@ -127,11 +127,13 @@ func doOnConnection(n network, kind abi.Kind, d *wire.Decoder, now core.Time) er
 	}
 }
 
-func (r *Reactor) hasJob() bool { return r.jobs[core.Commits].begun || r.jobs[core.Chores].begun }
+func (r *Reactor) hasJob() bool { return r.jobs[core.Commits].begun || r.jobs[core.Background].begun }
 
 // advanceJob ignores Run and Finish when there is no job, so that a host can send all three at once.
 func (r *Reactor) advanceJob(kind abi.Kind, lane core.Lane) error {
 	switch j := &r.jobs[lane]; {
+	case kind == abi.Begin && j.begun:
+		r.outputs.Add(abi.Result, false)
 	case kind == abi.Begin:
 		run := r.engine.Begin(lane)
 		r.outputs.Add(abi.Result, run != nil)

@@ -140,7 +140,7 @@ func (s *Server) Step() {
 		s.nextTickMs = s.engine.Tick(now)
 	}
 	fixture.RunJob(s.engine, core.Commits, now)
-	fixture.RunJob(s.engine, core.Chores, now)
+	fixture.RunJob(s.engine, core.Background, now)
 }
 
 // Settle runs jobs until both lanes are idle.
@@ -160,7 +160,7 @@ func (s *Server) Flush() (waitMs int64) {
 	switch {
 	case s.engine == nil:
 		return -1
-	case s.engine.Ready(core.Commits) || s.engine.Ready(core.Chores) || s.engine.Err() != nil:
+	case s.engine.Ready(core.Commits) || s.engine.Ready(core.Background) || s.engine.Err() != nil:
 		return 0
 	case s.clock != nil:
 		return -1

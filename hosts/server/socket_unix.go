@@ -3,6 +3,7 @@
 package server
 
 import (
+	"errors"
 	"net"
 	"syscall"
 )
@@ -29,4 +30,19 @@ func nonBlockingWriter(socket net.Conn) func([]byte) int {
 		data = nil
 		return max(written, 0)
 	}
+}
+
+// hasEnded reports whether the client has closed a socket that has nothing more to read. It does not block, and takes no bytes.
+func hasEnded(socket net.Conn) (ended bool) {
+	tcp, ok := socket.(*net.TCPConn)
+	if !ok {
+		return false
+	}
+	raw, _ := tcp.SyscallConn() // fails only for a nil connection
+	_ = raw.Read(func(fd uintptr) bool {
+		n, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
+		ended = (err == nil && n == 0) || errors.Is(err, syscall.ECONNRESET)
+		return true
+	})
+	return ended
 }

@@ -5,33 +5,33 @@ import (
 	"strings"
 )
 
-// An Order is what an operator, or the host, asks of a running engine. Each part is optional.
-type Order struct {
+// A Command is what an operator, or the host, asks of a running engine. Each part is optional.
+type Command struct {
 	// Login, if set, must have every permission on the root, or nothing is done.
 	Login *Login
 
 	ResetStats, ResetConnections bool
 	TraceMask                    *int64
 	Trace                        *Trace
-	// SnapshotReaching asks for a snapshot that holds this zxid. Repeat the order until its Outcome is not Pending.
+	// SnapshotReaching asks for a snapshot that holds this zxid. Repeat the command until its Result is not Pending.
 	SnapshotReaching *int64
 	// Host is what mntr is to print.
 	Host *Host
 }
 
-// A Login is who gives an Order.
+// A Login is who gives a Command.
 type Login struct {
 	Peer        netip.Addr
 	Scheme      string
 	Credentials []byte
 }
 
-// An Outcome is what became of an Order.
-type Outcome int32
+// A Result is what became of a Command.
+type Result int32
 
-// The outcomes.
+// The results.
 const (
-	Stopped Outcome = iota // the engine is no longer running
+	Stopped Result = iota // the engine is no longer running
 	Done
 	Pending
 	NotAuthenticated

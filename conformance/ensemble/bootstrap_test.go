@@ -90,7 +90,7 @@ func (w *world) inheritFromZooKeeper() {
 
 func TestBackToZooKeeperAndForthAgain(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		path := w.leader().fill(3)
 		w.await("the members to reach one zxid", w.sameZxid)
 		for _, m := range w.machines {
@@ -108,9 +108,9 @@ func TestBackToZooKeeperAndForthAgain(t *testing.T) {
 	})
 }
 
-func TestMemberServedStandaloneFoundsTheEnsembleAgain(t *testing.T) {
+func TestMemberServedStandaloneBeginsTheEnsembleAgain(t *testing.T) {
 	tell(t, 6, func(w *world) {
-		w.found(3)
+		w.startEnsemble(3)
 		survivor := pick(w, w.machines...)
 		path := survivor.fill(3)
 		for _, m := range w.machines {
@@ -120,6 +120,7 @@ func TestMemberServedStandaloneFoundsTheEnsembleAgain(t *testing.T) {
 		for _, m := range w.others(survivor) {
 			m.wipe()
 		}
+		w.rules = raftRules{}
 		w.startAll()
 		w.expectEverywhere(path, "/alone")
 	})

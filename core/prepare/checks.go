@@ -1,9 +1,10 @@
-package core
+package prepare
 
 import (
 	"bytes"
 	"fmt"
 
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/txn"
@@ -13,21 +14,21 @@ import (
 
 // The order of the checks in this file is part of the protocol: the first to fail gives the code.
 
-// prepare checks one write against the draft. If it is allowed, its change goes into the draft and into t.
-func (e *Engine) prepare(who client, t *txn.Txn, r *wire.Request) wire.Code {
+// prepareStep checks one write against the draft. If it is allowed, its change goes into the draft and into t.
+func (p *Preparer) prepareStep(who Client, t *txn.Txn, r *wire.Request) wire.Code {
 	change := txn.Change{Type: r.Op, Path: r.Path, Data: r.Data}
 	var code wire.Code
 	switch r.Op {
 	case wire.OpSetData:
-		code = e.prepareSetData(who, r, &change)
+		code = p.prepareSetData(who, r, &change)
 	case wire.OpSetACL:
-		code = e.prepareSetACL(who, r, &change)
+		code = p.prepareSetACL(who, r, &change)
 	case wire.OpCheck:
-		code = e.prepareCheck(who, r, &change)
+		code = p.prepareCheck(who, r, &change)
 	case wire.OpDelete:
-		code = e.prepareDelete(who, r)
+		code = p.prepareDelete(who, r)
 	default:
-		code = e.prepareCreate(who, r, &change)
+		code = p.prepareCreate(who, r, &change)
 	}
 	if code == wire.OK {
 		t.Changes = append(t.Changes, change)
@@ -35,18 +36,18 @@ func (e *Engine) prepare(who client, t *txn.Txn, r *wire.Request) wire.Code {
 	return code
 }
 
-func (e *Engine) prepareCreate(who client, r *wire.Request, change *txn.Change) wire.Code {
-	if code := e.checkCreateMode(r); code != wire.OK {
+func (p *Preparer) prepareCreate(who Client, r *wire.Request, change *txn.Change) wire.Code {
+	if code := p.checkCreateMode(r); code != wire.OK {
 		return code
 	}
 	parentPath, code := parentPathOf(r.Path)
 	if code != wire.OK {
 		return code
 	}
-	if change.ACL, code = e.policy.Resolve(r.ACL, who.identity, e.settings.maxPayloadBytes()); code != wire.OK {
+	if change.ACL, code = p.options.Policy.Resolve(r.ACL, who.Identity, p.options.MaxPayloadBytes); code != wire.OK {
 		return code
 	}
-	parent, code := e.access(who, parentPath, wire.PermCreate)
+	parent, code := p.access(who, parentPath, wire.PermCreate)
 	if code != wire.OK {
 		return code
 	}
@@ -56,29 +57,29 @@ func (e *Engine) prepareCreate(who client, r *wire.Request, change *txn.Change) 
 	if !zpath.Valid(change.Path) {
 		return wire.BadArguments
 	}
-	node := e.draft.Get(change.Path)
+	node := p.draft.Get(change.Path)
 	switch {
 	case node.Exists:
 		return wire.NodeExists
 	case parent.Meta.Owner.Session() != 0:
 		return wire.NoChildrenForEphemerals
-	case !e.fitsQuota(change.Path, 1, len(r.Data)):
+	case !p.fitsQuota(change.Path, 1, len(r.Data)):
 		return wire.QuotaExceeded
 	}
 	if r.Mode.Sequential() {
-		e.warnOfSequenceLimit(parentPath, parent.Meta.Cversion)
+		p.warnOfSequenceLimit(parentPath, parent.Meta.Cversion)
 	}
 	change.Version, change.Ephemeral, change.TTL = parent.Meta.Cversion+1, r.Mode.Ephemeral(), r.TTL
-	e.draft.Create(parent, node, r.Data, change.ACL, state.OwnerOf(change, who.session.ID))
+	p.draft.Create(parent, node, r.Data, change.ACL, state.OwnerOf(change, who.SessionID))
 	return wire.OK
 }
 
-func (e *Engine) checkCreateMode(r *wire.Request) wire.Code {
+func (p *Preparer) checkCreateMode(r *wire.Request) wire.Code {
 	switch {
 	case !r.Mode.Valid():
 		return wire.BadArguments
-	case r.Mode.TTL() && !e.settings.AllowTTL:
-		e.warnOfRefusedTTL(r.Path)
+	case r.Mode.TTL() && !p.options.AllowTTL:
+		p.warnOfRefusedTTL(r.Path)
 		return wire.Unimplemented
 	case r.Mode.TTL() != (r.Op == wire.OpCreateTTL), r.Mode.TTL() && (r.TTL <= 0 || r.TTL > tree.MaxTTL):
 		return wire.BadArguments
@@ -86,7 +87,7 @@ func (e *Engine) checkCreateMode(r *wire.Request) wire.Code {
 	return wire.OK
 }
 
-func (e *Engine) prepareDelete(who client, r *wire.Request) wire.Code {
+func (p *Preparer) prepareDelete(who Client, r *wire.Request) wire.Code {
 	parentPath, code := parentPathOf(r.Path)
 	if code != wire.OK {
 		return code
@@ -94,11 +95,11 @@ func (e *Engine) prepareDelete(who client, r *wire.Request) wire.Code {
 	if zpath.IsBuiltIn(r.Path) {
 		return wire.BadArguments
 	}
-	parent, code := e.access(who, parentPath, wire.PermDelete)
+	parent, code := p.access(who, parentPath, wire.PermDelete)
 	if code != wire.OK {
 		return code
 	}
-	node := e.draft.Get(r.Path)
+	node := p.draft.Get(r.Path)
 	switch {
 	case !node.Exists:
 		return wire.NoNode
@@ -107,54 +108,54 @@ func (e *Engine) prepareDelete(who client, r *wire.Request) wire.Code {
 	case node.Meta.NumChildren > 0:
 		return wire.NotEmpty
 	}
-	e.draft.Delete(parent, node)
+	p.draft.Delete(parent, node)
 	return wire.OK
 }
 
-func (e *Engine) prepareSetData(who client, r *wire.Request, change *txn.Change) wire.Code {
+func (p *Preparer) prepareSetData(who Client, r *wire.Request, change *txn.Change) wire.Code {
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	node, code := e.access(who, r.Path, wire.PermWrite)
+	node, code := p.access(who, r.Path, wire.PermWrite)
 	switch {
 	case code != wire.OK:
 		return code
-	case e.ensemble != nil && string(r.Path) == zpath.Config:
+	case p.options.Reconfigure != nil && string(r.Path) == zpath.Config:
 		return wire.BadArguments // it would no longer show the membership
-	case !e.fitsQuota(r.Path, 0, len(r.Data)-node.DataSize):
+	case !p.fitsQuota(r.Path, 0, len(r.Data)-node.DataSize):
 		return wire.QuotaExceeded
 	case !versionMatches(r.Version, node.Meta.Version):
 		return wire.BadVersion
 	}
-	e.draft.SetData(node, r.Data)
+	p.draft.SetData(node, r.Data)
 	change.Version = node.Meta.Version
 	return wire.OK
 }
 
-func (e *Engine) prepareSetACL(who client, r *wire.Request, change *txn.Change) (code wire.Code) {
+func (p *Preparer) prepareSetACL(who Client, r *wire.Request, change *txn.Change) (code wire.Code) {
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	if change.ACL, code = e.policy.Resolve(r.ACL, who.identity, e.settings.maxPayloadBytes()); code != wire.OK {
+	if change.ACL, code = p.options.Policy.Resolve(r.ACL, who.Identity, p.options.MaxPayloadBytes); code != wire.OK {
 		return code
 	}
-	node, code := e.access(who, r.Path, wire.PermAdmin)
+	node, code := p.access(who, r.Path, wire.PermAdmin)
 	switch {
 	case code != wire.OK:
 		return code
 	case !versionMatches(r.Version, node.Meta.Aversion):
 		return wire.BadVersion
 	}
-	e.draft.SetACL(node, change.ACL)
+	p.draft.SetACL(node, change.ACL)
 	change.Version = node.Meta.Aversion
 	return wire.OK
 }
 
-func (e *Engine) prepareCheck(who client, r *wire.Request, change *txn.Change) wire.Code {
+func (p *Preparer) prepareCheck(who Client, r *wire.Request, change *txn.Change) wire.Code {
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	node, code := e.access(who, r.Path, wire.PermRead)
+	node, code := p.access(who, r.Path, wire.PermRead)
 	switch {
 	case code != wire.OK:
 		return code
@@ -166,12 +167,12 @@ func (e *Engine) prepareCheck(who client, r *wire.Request, change *txn.Change) w
 }
 
 // access finds a node in the draft, and checks that the client has a permission on it.
-func (e *Engine) access(who client, path []byte, perm wire.Perm) (*tree.Entry, wire.Code) {
-	node := e.draft.Get(path)
+func (p *Preparer) access(who Client, path []byte, perm wire.Perm) (*tree.Entry, wire.Code) {
+	node := p.draft.Get(path)
 	switch {
 	case !node.Exists:
 		return nil, wire.NoNode
-	case !e.policy.Allows(node.ACL, who.identity, perm):
+	case !p.options.Policy.Allows(node.ACL, who.Identity, perm):
 		return nil, wire.NoAuth
 	}
 	return node, wire.OK
@@ -194,15 +195,13 @@ func versionMatches(expected, actual int32) bool {
 }
 
 // fitsQuota counts only applied writes, as ZooKeeper does, so a burst can overshoot a limit.
-func (e *Engine) fitsQuota(path []byte, addedNodes, addedBytes int) bool {
-	const warningGapMs = 1000
-	if !e.settings.EnforceQuota {
+func (p *Preparer) fitsQuota(path []byte, addedNodes, addedBytes int) bool {
+	if !p.options.EnforceQuota {
 		return true
 	}
-	breach, breached := e.state.Tree.CheckQuota(path, addedNodes, addedBytes)
-	if breached && e.now.ElapsedMs >= e.due.quotaWarning {
-		e.due.quotaWarning = e.now.ElapsedMs + warningGapMs
-		e.logger.Warn("a write passes a quota", "path", abbreviate(breach.Path), "unit", breach.Unit,
+	breach, breached := p.tree.CheckQuota(path, addedNodes, addedBytes)
+	if breached && p.warnings.quota.Fire(p.options.Clock, repeatQuotaWarningMs) {
+		p.options.Logger.Warn("a write passes a quota", "path", monitor.Abbreviate(breach.Path), "unit", breach.Unit,
 			"usage", breach.Usage, "limit", breach.Most, "refused", breach.Hard)
 	}
 	return !breach.Hard
