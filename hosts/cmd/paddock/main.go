@@ -28,7 +28,7 @@ func run() (exitCode int) {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	addGroup(root, "Run a server:", newServeCommand(), newCheckCommand())
+	addGroup(root, "Run a server:", newServeCommand(), newCheckCommand(), newContainerCommand(), newHealthCommand())
 	addGroup(root, "Use a server, Paddock or ZooKeeper:", append(online.Commands(), newBenchCommand())...)
 	addGroup(root, "Work on a data directory:", append(offline.Commands(), newExploreCommand())...)
 	root.AddCommand(newVersionCommand())

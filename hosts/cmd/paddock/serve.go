@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
@@ -21,6 +23,7 @@ import (
 
 type serveFlags struct {
 	config    config.Options
+	configFs  afero.Fs
 	engine    engineFlags
 	logLevel  slog.Level
 	logFormat string
@@ -30,7 +33,7 @@ type serveFlags struct {
 }
 
 func newServeCommand() *cobra.Command {
-	var flags serveFlags
+	flags := serveFlags{configFs: disk.New()}
 	command := &cobra.Command{
 		Use:   "serve [zoo.cfg]",
 		Short: "Run a server",
@@ -55,11 +58,15 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 	}
 	set := command.Flags()
 	registerConfigFlags(set, &flags.config)
-	set.TextVar(&flags.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
-	set.StringVar(&flags.logFormat, "log-format", "text", "log as text or json")
+	flags.registerLogging(set)
 	set.IntVar(&flags.localMembers, "local-ensemble", 0, "run an ensemble of `N` members in this process, on ports from --listen up")
 	flags.engine.register(set)
 	return command
+}
+
+func (f *serveFlags) registerLogging(set *pflag.FlagSet) {
+	set.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "log from this `level` up: debug, info, warn or error")
+	set.StringVar(&f.logFormat, "log-format", "text", "log as text or json")
 }
 
 func serve(ctx context.Context, flags *serveFlags) error {
@@ -71,7 +78,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	if err := flags.engine.check(flags.config); err != nil {
 		return err
 	}
-	cfg, err := preflight.Load(disk.New(), flags.config)
+	cfg, err := preflight.Load(flags.configFs, flags.config)
 	if err := errors.Join(err, flags.checkEnsemble(&cfg)); err != nil {
 		return err
 	}
