@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compare, bench, chaos]
+  build-tags: [compare, bench, chaos, containers]
   allow-parallel-runners: true
 
 linters:

@@ -1,20 +1,15 @@
-# UNTESTED: this file has never been built or run. docs/operations.md says how it is meant to be used.
-FROM golang:1.26 AS build
-WORKDIR /src
-COPY go.mod go.sum ./
-RUN go mod download
-COPY core core
-COPY fsbackend fsbackend
-COPY wasm wasm
-COPY hosts hosts
-COPY Makefile ./
-RUN make build && mkdir /data
-
+# make image builds bin/image, and then this. docs/operations.md says how to run it.
 FROM scratch
-COPY --from=build /src/bin/ /usr/local/bin/
-COPY --from=build --chown=65532:65532 /data /data
-USER 65532:65532
-VOLUME /data
-EXPOSE 2181
+COPY bin/image/paddock bin/image/paddock.wasm /usr/local/bin/
+
+# The user and the folders are those of ZooKeeper's official image, so that its volumes need no change.
+COPY --chown=1000:1000 bin/image/folders/ /
+USER 1000:1000
+VOLUME ["/data", "/datalog"]
+
+ENV PATH=/usr/local/bin
+EXPOSE 2181 2888 3888 8080
+# The start period allows for loading a large tree. The first success ends it.
+HEALTHCHECK --interval=10s --timeout=10s --start-period=10m CMD ["/usr/local/bin/paddock", "health"]
 ENTRYPOINT ["/usr/local/bin/paddock"]
-CMD ["serve", "--listen", ":2181", "--data-dir", "/data"]
+CMD ["container"]

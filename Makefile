@@ -11,13 +11,20 @@ LINT_PREFIX := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-tools/golangci-lin
 GOLANGCI_LINT ?= $(LINT_PREFIX)/bin/golangci-lint
 LINT_CACHE = $(LINT_PREFIX)-cache$(CURDIR)
 
+# The tools of lint-deploy and test-containers, which are installed on first use too.
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-tools
+HELM := $(TOOLS)/kubernetes-helm-4.2.0/bin
+KUBERNETES := $(TOOLS)/kubernetes-server-1.34.3/bin
+ETCD := $(TOOLS)/etcd-3.4.16/bin
+SHELLCHECK := $(TOOLS)/shellcheck-0.11.0/bin
+
 # Reference material kept outside the repository. conformance/README.md lists what it holds.
 PADDOCK_SHARED ?= $(wildcard $(abspath ../shared))
 PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zookeeper-classpath))
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm npm dist lint-js test-js test compare bench soak chaos fuzz lint cross
+.PHONY: build wasm npm dist image test-containers lint-deploy lint-js test-js test compare bench soak chaos fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -33,11 +40,32 @@ test:
 # A release in dist/: an archive for each platform, the npm package and SHA256SUMS. It needs GNU tar and zip.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 VERSION = $(shell sed -n 's/^[[:space:]]*Release = "\(.*\)"/\1/p' core/monitor/report.go)
-DIST_FILES = bin/paddock.wasm README.md docs hosts/deploy/paddock.service hosts/deploy/zoo.cfg
+DIST_FILES = bin/paddock.wasm README.md docs hosts/deploy/paddock.service hosts/deploy/zoo.cfg hosts/deploy/chart
 dist: npm
 	rm -f dist/SHA256SUMS dist/paddock-*.tar.gz dist/paddock-*.zip
 	for platform in $(PLATFORMS); do hosts/deploy/archive.sh $(VERSION) $$platform $(DIST_FILES) || exit; done
 	cd dist && shasum -a 256 paddock-$(VERSION)-* paddock-zk-$(VERSION).tgz >SHA256SUMS
+
+# The container image, for this machine's architecture or for GOARCH. It pulls nothing.
+# With podman: make image DOCKER=podman. Its default format has no health check, hence BUILDAH_FORMAT.
+DOCKER ?= docker
+IMAGE ?= paddock:$(VERSION)
+image: wasm
+	mkdir -p $(addprefix bin/image/folders/,conf data datalog tmp)
+	cp bin/paddock.wasm bin/image/
+	GOOS=linux go build -trimpath -ldflags='-s -w' -o bin/image/ ./hosts/cmd/paddock
+	chmod -R a+rX bin/image
+	BUILDAH_FORMAT=docker $(DOCKER) build --platform linux/$(shell go env GOARCH) -t $(IMAGE) .
+
+# The image, and the Helm chart against a real API server. It needs root, podman and runc.
+test-containers: | $(HELM) $(KUBERNETES) $(ETCD)
+	$(MAKE) image DOCKER='podman --runtime runc --cgroup-manager cgroupfs' IMAGE=localhost/paddock:test
+	PATH="$(HELM):$(KUBERNETES):$(ETCD):$$PATH" go test -tags containers -count=1 $(GOTESTFLAGS) ./conformance/containers -image localhost/paddock:test
+
+lint-deploy: | $(HELM) $(SHELLCHECK)
+	$(SHELLCHECK)/shellcheck .ci/run hosts/deploy/*.sh
+	$(HELM)/helm lint --quiet --strict hosts/deploy/chart --set image.repository=paddock
+	$(HELM)/helm lint --quiet --strict hosts/deploy/chart --set image.repository=paddock,tls.existingSecret=tls,tls.passwordKey=password
 
 # The npm package, as dist/paddock-zk-VERSION.tgz. It needs Node 20 or later.
 npm: wasm $(JS_TOOLS)
@@ -103,3 +131,7 @@ cross:
 
 $(LINT_PREFIX)/bin/golangci-lint:
 	micromamba create -q -y -p $(LINT_PREFIX) -c conda-forge golangci-lint=$(LINT_VERSION)
+
+# The folder is named PACKAGE-VERSION.
+$(HELM) $(KUBERNETES) $(ETCD) $(SHELLCHECK):
+	micromamba create -q -y -p $(@D) -c conda-forge $(shell echo $(notdir $(@D)) | sed 's/-\([0-9]\)/=\1/')
