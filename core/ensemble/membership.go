@@ -66,9 +66,11 @@ func hashOfServers(r roster.Roster) uint64 {
 	return hash.Sum64()
 }
 
-// view returns the membership with the addresses of this member's file, unless a reconfig has outdated those.
-func (m *Member) view() roster.Roster {
-	view := m.record.Roster
+// view returns the membership as this member's clients see it.
+func (m *Member) view() roster.Roster { return m.withFileAddresses(m.record.Roster) }
+
+// withFileAddresses gives a membership the addresses of this member's file, unless a reconfig has outdated those.
+func (m *Member) withFileAddresses(view roster.Roster) roster.Roster {
 	if m.settings.ReconfigEnabled && view.Version > m.config.Roster.Version {
 		return view
 	}
@@ -93,7 +95,7 @@ func (m *Member) showRoster() {
 func (m *Member) findPeers() {
 	view := m.view()
 	var peers []roster.Server
-	for _, s := range slices.Concat(view.Servers, m.record.Outgoing.Servers, m.config.Roster.Servers) {
+	for _, s := range slices.Concat(view.Servers, m.withFileAddresses(m.record.Outgoing).Servers, m.config.Roster.Servers) {
 		if !slices.ContainsFunc(peers, func(known roster.Server) bool { return known.ID == s.ID }) {
 			peers = append(peers, s)
 		}

@@ -3,6 +3,8 @@
 package launch
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"syscall"
 	"testing"
@@ -43,4 +45,54 @@ func Disturb(t testing.TB, members []*Server, awaitProgress func()) {
 		members[victim].Resume(t)
 	}
 	awaitProgress()
+}
+
+// A LeaderFault takes a member away, and returns how to bring it back.
+type LeaderFault struct {
+	Name   string
+	Inject func(testing.TB, *Server) (undo func() *Server)
+}
+
+// LeaderFaults are the three ways in which a leader's process can go.
+var LeaderFaults = []LeaderFault{
+	{"SIGTERM", func(t testing.TB, s *Server) func() *Server {
+		s.Stop(t)
+		return func() *Server { return s.Respawn(t) }
+	}},
+	{"SIGKILL", func(t testing.TB, s *Server) func() *Server {
+		s.Kill()
+		return func() *Server { return s.Respawn(t) }
+	}},
+	{"SIGSTOP", func(t testing.TB, s *Server) func() *Server {
+		s.Pause(t)
+		return func() *Server {
+			s.Resume(t)
+			return s
+		}
+	}},
+}
+
+// FailOver injects the fault into the leader while each follower has a Writer, and undoes it. It returns the stopped Writers.
+func (f LeaderFault) FailOver(t testing.TB, members []*Server) (writers []*Writer) {
+	t.Helper()
+	leader := Find(t, members, "leader")
+	for i, member := range members {
+		if i != leader {
+			writers = append(writers, member.StartWriter(t, fmt.Sprintf("/writer-%x", rand.Uint64())))
+		}
+	}
+	awaitProgress := func() {
+		for _, w := range writers {
+			w.AwaitProgress(t)
+		}
+	}
+	awaitProgress()
+	undo := f.Inject(t, members[leader])
+	awaitProgress()
+	for _, w := range writers {
+		w.Stop()
+	}
+	members[leader] = undo()
+	members[leader].AwaitFigure(t, "zk_server_state", "follower")
+	return writers
 }
