@@ -22,7 +22,9 @@ var stock = config.With("initLimit=10", "syncLimit=5")
 
 // TestFailover measures the longest pause that the followers' clients see when the leader goes.
 func TestFailover(t *testing.T) {
-	start := func(program launch.Program) side { return program.StartEnsemble(t, launch.EnsembleConfigs(t, 3, stock)) }
+	start := func(program launch.Program) side {
+		return program.StartEnsemble(t, launch.EnsembleConfigs(t, 3, stock))
+	}
 	paddock, zooKeeper := start(launch.Paddock(t)), start(launch.ZooKeeper39AtFullSpeed(t))
 	load(t, zooKeeper, "--reads=0.5", *warmup)
 	for _, fault := range launch.LeaderFaults {
