@@ -107,7 +107,9 @@ func (m *machine) ended() {
 	r.tally["snapshots installed"] += strings.Count(log, "installed the leader's snapshot")
 	for _, other := range r.machines {
 		own := other.allLines[other.String()]
-		if strings.Contains(log, fmt.Sprintf("peer=%d address=%s\n", other.id, own[:strings.LastIndex(own, ":")])) {
+		// An old directory may still know a server that is no longer in the file, by that server's own line.
+		_, inFile := m.config.Settings[other.String()]
+		if inFile && strings.Contains(log, fmt.Sprintf("peer=%d address=%s\n", other.id, own[:strings.LastIndex(own, ":")])) {
 			r.t.Errorf("%v has called %v past its proxy, where no fault reaches", m, other)
 		}
 	}
