@@ -186,7 +186,8 @@ func TestModesAndFollowerCounts(t *testing.T) {
 	leader, observer := members[launch.Find(t, members, "leader")], members[3]
 	followers := slices.DeleteFunc(slices.Clone(members[:3]), func(s *launch.Server) bool { return s == leader })
 	for member, want := range map[*launch.Server]string{leader: "leader", followers[0]: "follower", followers[1]: "follower", observer: "observer"} {
-		if member.AwaitFigure(t, "zk_server_state", want); member.Mode() != want {
+		member.AwaitFigure(t, "zk_server_state", want)
+		if member.Mode() != want {
 			t.Errorf("srvr calls a %s %q", want, member.Mode())
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// insist sends a request, which must be safe to repeat, until it has taken effect.
-func insist(t *testing.T, member *launch.Server, request proto.Request) {
+// retry sends a request, which must be safe to repeat, until it has taken effect.
+func retry(t *testing.T, member *launch.Server, request proto.Request) {
 	t.Helper()
 	withSession(t, member, func(c *client.Conn) error {
 		replies, err := c.Do(request)
@@ -28,14 +28,14 @@ func insist(t *testing.T, member *launch.Server, request proto.Request) {
 	})
 }
 
-// A diary is the nodes that a test has created, one at each of its stages.
-type diary []string
+// checkpoints are the nodes that a test has created, one at each of its stages.
+type checkpoints []string
 
-// add creates a node through the last member, and requires all members to have the whole diary.
-func (d *diary) add(t *testing.T, members []*launch.Server) {
+// add creates a node through the last member, and requires all members to have all of them.
+func (d *checkpoints) add(t *testing.T, members []*launch.Server) {
 	t.Helper()
 	*d = append(*d, fmt.Sprintf("/stage-%d", len(*d)))
-	insist(t, members[len(members)-1], proto.Create((*d)[len(*d)-1], nil, wire.ModePersistent))
+	retry(t, members[len(members)-1], proto.Create((*d)[len(*d)-1], nil, wire.ModePersistent))
 	tree := commonTree(t, members)
 	for _, path := range *d {
 		if _, kept := tree[path]; !kept {
@@ -59,7 +59,7 @@ func awaitMembership(t *testing.T, members []*launch.Server) {
 
 func TestEmptiedMemberIsRefilledOrToldToGoOn(t *testing.T) {
 	t.Parallel()
-	var d diary
+	var d checkpoints
 	members := launch.Paddock(t).StartEnsemble(t, launch.EnsembleConfigs(t, 3, briskEnsemble))
 	d.add(t, members)
 	empty := func(i int) {
@@ -90,7 +90,7 @@ func TestGrowingFromStandalone(t *testing.T) {
 		t.Run(order, func(t *testing.T) {
 			t.Parallel()
 			paddock, configs := launch.Paddock(t), launch.EnsembleConfigs(t, 3, briskEnsemble)
-			var d diary
+			var d checkpoints
 			alone := paddock.Start(t, configs[2].WithServers())
 			d.add(t, []*launch.Server{alone})
 			session := client.Open(t, alone.Addr).Session
@@ -111,7 +111,8 @@ func TestGrowingFromStandalone(t *testing.T) {
 			withSession(t, members[0], func(*client.Conn) error {
 				c, err := client.Connect(members[0].Addr, client.Resume(session))
 				if err == nil {
-					if c.Close(); c.Session.SessionID != session.SessionID {
+					c.Close()
+					if c.Session.SessionID != session.SessionID {
 						t.Error("the standalone server's session is lost")
 					}
 				}
@@ -129,14 +130,14 @@ func TestReconfigBetweenThreeAndFiveWithOldDirectories(t *testing.T) {
 	for i := range configs {
 		configs[i] = configs[i].WithDynamicFile(t, lines[:max(3, i+1)]...)
 	}
-	var d diary
+	var d checkpoints
 	members := paddock.StartEnsemble(t, configs[:3])
 	d.add(t, members)
 	for _, size := range []int{5, 3, 5} {
 		for _, config := range configs[min(len(members), size):size] {
 			members = append(members, paddock.Start(t, config))
 		}
-		insist(t, members[0], proto.Request{Op: wire.OpReconfig, Data: []byte(strings.Join(lines[:size], ","))})
+		retry(t, members[0], proto.Request{Op: wire.OpReconfig, Data: []byte(strings.Join(lines[:size], ","))})
 		for _, left := range members[size:] {
 			left.Stop(t)
 		}
@@ -160,7 +161,7 @@ func TestRollingRestartsBetweenThreeAndFiveWithOldDirectories(t *testing.T) {
 	paddock, configs := launch.Paddock(t), launch.EnsembleConfigs(t, 5, briskEnsemble)
 	lines := launch.ServerLines(configs)
 	var (
-		d       diary
+		d       checkpoints
 		members []*launch.Server
 	)
 	for _, size := range []int{3, 5, 3, 5} {

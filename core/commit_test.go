@@ -142,14 +142,16 @@ func TestWritesWaitForASlowDiskAndThenResume(t *testing.T) {
 	c, other := h.connect(), h.connect()
 	sent := 0
 	for ; !c.paused; sent++ {
-		if c.send(setData("/", 1_000_000)); sent > 20 {
+		c.send(setData("/", 1_000_000))
+		if sent > 20 {
 			t.Fatal("the connection is never paused")
 		}
 	}
 	other.send(ping, setData("/", 0))
 	other.want("OK")
 	other.do("OK")
-	if c.want(strings.Repeat("OK, ", sent-1) + "OK"); c.paused || other.paused {
+	c.want(strings.Repeat("OK, ", sent-1) + "OK")
+	if c.paused || other.paused {
 		t.Error("a connection is still paused")
 	}
 }

@@ -127,7 +127,8 @@ func TestRefusalsAreLoggedWithTheClientTheValueAndTheLimit(t *testing.T) {
 		h := newHost(t, func(s *core.Settings) { s.MaxConnsPerAddress, s.HandshakeTimeoutMs, s.MaxWatchesPerConn = 2, 3000, 1 })
 		misbehave(h.connect())
 		h.settle()
-		if h.wantLogged("WARN", "client=192.0.2.1:4000", want); !h.clients[len(h.clients)-1].closed {
+		h.wantLogged("WARN", "client=192.0.2.1:4000", want)
+		if !h.clients[len(h.clients)-1].closed {
 			t.Errorf("%s: the connection is still open", want)
 		}
 	}
@@ -170,7 +171,8 @@ func FuzzReceive(f *testing.F) {
 		clients := []*client{h.connect(), h.connect(), h.dial()}
 		for len(input) >= 2 {
 			action, data := input[0], input[2:min(2+int(input[1]), len(input))]
-			if input = input[2+len(data):]; action&raw == 0 {
+			input = input[2+len(data):]
+			if action&raw == 0 {
 				data = frame(data)
 			}
 			clients[action&3%3].write(data)

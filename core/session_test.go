@@ -9,7 +9,8 @@ import (
 
 func (c *client) wantExpired() {
 	c.t.Helper()
-	if c.want("closed"); c.session.TimeoutMs != 0 || c.session.SessionID != 0 {
+	c.want("closed")
+	if c.session.TimeoutMs != 0 || c.session.SessionID != 0 {
 		c.t.Fatalf("the handshake gave %+v", c.session)
 	}
 }

@@ -80,7 +80,8 @@ func (w *world) listen(u *user) error {
 		u.session.ConnectResponse, w.seen = *answer, max(w.seen, u.session.openedAt)
 	}
 	for _, frame := range frames {
-		if w.seen = max(w.seen, frame.Zxid); frame.IsEvent() {
+		w.seen = max(w.seen, frame.Zxid)
+		if frame.IsEvent() {
 			continue
 		}
 		a := u.awaited[0]

@@ -148,7 +148,8 @@ func (w *world) start() {
 	}
 	host.Now = w.now
 	restored, err := w.momentOf(host, w.seen)
-	if w.fail(err); err == nil {
+	w.fail(err)
+	if err == nil {
 		w.host, w.history = host, w.history[:restored.zxid+1]
 	}
 }
@@ -167,7 +168,8 @@ func (w *world) stop() {
 		w.tally.stops++
 	}
 	w.deliver()
-	if w.forgetServer(); pick(w, true, false) {
+	w.forgetServer()
+	if pick(w, true, false) {
 		w.fs = w.fs.Crash(w.random.Uint64())
 	}
 }

@@ -89,7 +89,7 @@ func (w *world) inheritFromZooKeeper() {
 }
 
 func TestBackToZooKeeperAndForthAgain(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(3)
 		path := w.leader().fill(3)
 		w.await("the members to reach one zxid", w.sameZxid)
@@ -109,7 +109,7 @@ func TestBackToZooKeeperAndForthAgain(t *testing.T) {
 }
 
 func TestMemberServedStandaloneBeginsTheEnsembleAgain(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(3)
 		survivor := pick(w, w.machines...)
 		path := survivor.fill(3)

@@ -82,7 +82,8 @@ func (p *process) output(output core.Output) {
 	}
 	c, data := p.conns[output.Conn], bytes.Clone(output.Data)
 	p.w.after(c.latency, func() {
-		if c.receive(data); output.Close {
+		c.receive(data)
+		if output.Close {
 			c.hangUp()
 		}
 	})

@@ -14,7 +14,7 @@ import (
 )
 
 func TestWritesOutliveFailoverAndRestart(t *testing.T) {
-	tell(t, 5, func(w *world) {
+	runStory(t, 5, func(w *world) {
 		w.startEnsemble(3)
 		var paths []string
 		writeThrough := func(machines []*machine) {
@@ -45,7 +45,7 @@ func TestWritesOutliveFailoverAndRestart(t *testing.T) {
 }
 
 func TestKilledLeaderIsReplacedAtOnce(t *testing.T) {
-	tell(t, 20, func(w *world) {
+	runStory(t, 20, func(w *world) {
 		w.startEnsemble(pick(w, 3, 5))
 		old := w.leader()
 		w.sleep(w.upTo(second))
@@ -57,7 +57,7 @@ func TestKilledLeaderIsReplacedAtOnce(t *testing.T) {
 }
 
 func TestStoppingLeaderAnswersItsWritesAndHandsOver(t *testing.T) {
-	tell(t, 10, func(w *world) {
+	runStory(t, 10, func(w *world) {
 		w.startEnsemble(3)
 		old := w.leader()
 		c := old.connect()
@@ -68,7 +68,8 @@ func TestStoppingLeaderAnswersItsWritesAndHandsOver(t *testing.T) {
 		if !w.within(second, func() bool { return old.process == nil }) || w.tally["changed role"] < 4 {
 			w.failf("the leader has not handed over: %v", w.machines)
 		}
-		if w.sleep(30 * ms); w.leader() == nil || len(c.frames) != 2 {
+		w.sleep(30 * ms)
+		if w.leader() == nil || len(c.frames) != 2 {
 			w.failf("the writes got %v, and the members are %v", c.frames, w.machines)
 		}
 	})
@@ -89,7 +90,7 @@ func (w *world) pinger(session wire.ConnectResponse, c *conn) {
 }
 
 func TestLiveSessionsOutlastFailoversAndSilentOnesExpire(t *testing.T) {
-	tell(t, 4, func(w *world) {
+	runStory(t, 4, func(w *world) {
 		w.build(4, rosterOf(firstIDs(3), 4))
 		w.startAll()
 		open := func(m *machine, path string) *conn {
@@ -123,34 +124,37 @@ func TestLiveSessionsOutlastFailoversAndSilentOnesExpire(t *testing.T) {
 }
 
 func TestSlowDisksCauseNoStormOfElections(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(pick(w, 3, 5))
 		for _, m := range w.machines {
 			m.disk.slowness = silence / 8
 		}
 		w.addUsers(2)
 		term := w.term()
-		if w.sleep(5 * silence); w.leader() == nil || w.term() != term {
+		w.sleep(5 * silence)
+		if w.leader() == nil || w.term() != term {
 			w.failf("term %d has not lasted: %v", term, w.machines)
 		}
 		old := w.leader()
 		old.kill()
 		w.sleep(2 * ms)
 		w.awaitServing(w.others(old)...)
-		if w.sleep(2 * silence); w.leader() == nil || w.term() > term+4 {
+		w.sleep(2 * silence)
+		if w.leader() == nil || w.term() > term+4 {
 			w.failf("after term %d the members are %v", term, w.machines)
 		}
 	})
 }
 
 func TestMemberWhoseDiskHangsStopsServing(t *testing.T) {
-	tell(t, 8, func(w *world) {
+	runStory(t, 8, func(w *world) {
 		w.startEnsemble(3)
 		victim := pick(w, w.machines...)
 		c, other := victim.connect(), w.others(victim)[0].connect()
 		victim.disk.slowness = 10_000 * silence
 		other.send(create("/a"))
-		if w.sleep(silence + second); !c.closed || victim.serves() {
+		w.sleep(silence + second)
+		if !c.closed || victim.serves() {
 			w.failf("member %d goes on serving a tree that stands still", victim.id)
 		}
 		w.others(victim)[0].fill(1)
@@ -158,12 +162,13 @@ func TestMemberWhoseDiskHangsStopsServing(t *testing.T) {
 }
 
 func TestReadOnlyMode(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.readOnlyMode = true
 		w.startEnsemble(3)
 		lone := pick(w, w.machines...)
 		path := lone.fill(1)
-		if w.isolate(lone); w.oneIn(2) {
+		w.isolate(lone)
+		if w.oneIn(2) {
 			w.sleep(2 * silence)
 			lone.cutPower()
 			lone.start()
@@ -179,7 +184,8 @@ func TestReadOnlyMode(t *testing.T) {
 		c.expect(wire.NotReadOnly, create("/b"))
 		c.expect(wire.NotReadOnly, syncRequest)
 		w.heal()
-		if w.sleep(10 * ms); !c.closed || !c.session.ReadOnly {
+		w.sleep(10 * ms)
+		if !c.closed || !c.session.ReadOnly {
 			w.failf("the read-only connection is %+v", c)
 		}
 		lone.fill(1)
@@ -187,21 +193,22 @@ func TestReadOnlyMode(t *testing.T) {
 }
 
 func TestMemberWithoutQuorumStopsServing(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(3)
 		lone := pick(w, w.machines...)
 		c := lone.connect()
 		w.isolate(lone)
 		request := client.NewSession()
 		request.ReadOnly = true
-		if w.sleep(silence + 100*ms); !c.closed || lone.ask(request).session != nil {
+		w.sleep(silence + 100*ms)
+		if !c.closed || lone.ask(request).session != nil {
 			w.failf("member %d serves alone", lone.id)
 		}
 	})
 }
 
 func TestMemberWhoseTreeDiffersStops(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.startEnsemble(3)
 		victim := w.others(w.leader())[0]
 		path := victim.fill(1)

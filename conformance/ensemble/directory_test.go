@@ -24,7 +24,8 @@ func (m *machine) checkDirectory() {
 	if err != nil || len(files.Snapshots)+len(files.Logs) == 0 {
 		return // ZooKeeper makes the folders and the first snapshot
 	}
-	if m.w.tally["checked a directory"]++; len(files.Snapshots) == 0 {
+	m.w.tally["checked a directory"]++
+	if len(files.Snapshots) == 0 {
 		m.w.failf("member %d has logs and no snapshot", m.id)
 	}
 	last := files.Snapshots[len(files.Snapshots)-1].Zxid

@@ -71,7 +71,8 @@ func (p *process) beforeCall(call fault.Call) error {
 	if p.w.oneIn(300) {
 		p.checkDirectory()
 	}
-	if d.failIn--; d.failIn == 0 {
+	d.failIn--
+	if d.failIn == 0 {
 		p.w.note(p.id, "fault in a disk call", call)
 		return d.failWith()
 	}
@@ -115,7 +116,8 @@ func (p *process) continueJob(lane core.Lane) {
 	p.drive(func(core.Time) {
 		p.disk.running = p.jobs[lane]
 		_, more := p.disk.running.resume()
-		if p.disk.running = nil; more {
+		p.disk.running = nil
+		if more {
 			p.w.after(p.w.upTo(p.disk.slowness/8), func() { p.continueJob(lane) })
 			return
 		}

@@ -57,7 +57,7 @@ func TestEmptyMembersWaitForTheOneWithData(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tell(t, 6, func(w *world) {
+			runStory(t, 6, func(w *world) {
 				count := pick(w, 3, 5)
 				w.build(count, rosterOf(firstIDs(count)))
 				holder := pick(w, w.machines...)
@@ -72,7 +72,7 @@ func TestEmptyMembersWaitForTheOneWithData(t *testing.T) {
 }
 
 func TestInitializeFileLetsAMajorityBegin(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.settings.CreateDatabase = w.oneIn(2)
 		w.build(3, rosterOf(firstIDs(3)))
 		late := pick(w, w.machines...)
@@ -97,7 +97,7 @@ func TestInitializeFileLetsAMajorityBegin(t *testing.T) {
 }
 
 func TestEmptyEnsembleWaitsWithoutAutocreate(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.settings.CreateDatabase = false
 		w.build(3, rosterOf(firstIDs(3)))
 		w.expectWaiting("db.autocreate is false", w.machines...)
@@ -107,7 +107,7 @@ func TestEmptyEnsembleWaitsWithoutAutocreate(t *testing.T) {
 }
 
 func TestLeftoverInitializeFileDoesNotOutlastTheData(t *testing.T) {
-	tell(t, 4, func(w *world) {
+	runStory(t, 4, func(w *world) {
 		w.startEnsemble(3)
 		holder := w.leader()
 		wiped, behind := w.others(holder)[0], w.others(holder)[1]
@@ -128,7 +128,7 @@ func TestLeftoverInitializeFileDoesNotOutlastTheData(t *testing.T) {
 }
 
 func TestInitializeFileGoesOnWithTheDataThatIsLeft(t *testing.T) {
-	tell(t, 4, func(w *world) {
+	runStory(t, 4, func(w *world) {
 		w.settings.ReconfigEnabled = true
 		w.startEnsemble(3)
 		order := shuffled(w, w.machines)
@@ -148,7 +148,7 @@ func TestInitializeFileGoesOnWithTheDataThatIsLeft(t *testing.T) {
 }
 
 func TestWipedMemberDoesNotCountItsPeersByItsFile(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.settings.ReconfigEnabled, w.staticFiles = true, true
 		w.build(5, rosterOf(firstIDs(3)))
 		w.startInAnyOrder()
@@ -167,7 +167,7 @@ func TestWipedMemberDoesNotCountItsPeersByItsFile(t *testing.T) {
 }
 
 func TestEachMemberIsWipedInTurn(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(pick(w, 3, 5))
 		path := w.leader().fill(1)
 		for _, m := range shuffled(w, w.machines) {
@@ -183,7 +183,7 @@ func TestEachMemberIsWipedInTurn(t *testing.T) {
 }
 
 func TestCopyOfAnotherMembersDirectoryJoinsAsNew(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.startEnsemble(3)
 		source, target := w.others(w.leader())[0], w.others(w.leader())[1]
 		path := source.fill(1)

@@ -30,8 +30,8 @@ func runSeeds(t *testing.T, count uint64) tally {
 	return reached
 }
 
-// tell runs a story with several seeds.
-func tell(t *testing.T, seeds uint64, story func(*world)) {
+// runStory runs a story with several seeds.
+func runStory(t *testing.T, seeds uint64, story func(*world)) {
 	t.Helper()
 	for seed := *firstSeed; seed < *firstSeed+seeds; seed++ {
 		if err := simulate(t, seed, tally{}, story); err != nil {

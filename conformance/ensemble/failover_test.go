@@ -77,7 +77,7 @@ func TestClientsKeepTheirConnectionsThroughAChangeOfLeader(t *testing.T) {
 		"cut off": {func(m *machine) { m.w.isolate(m) }, 1200 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tell(t, 4, func(w *world) {
+			runStory(t, 4, func(w *world) {
 				w.settings.TickMs = stockTickMs
 				w.startEnsemble(pick(w, 3, 5))
 				old := w.leader()
@@ -105,7 +105,7 @@ func TestClientsKeepTheirConnectionsThroughAChangeOfLeader(t *testing.T) {
 }
 
 func TestDeposedLeaderKeepsItsClients(t *testing.T) {
-	tell(t, 4, func(w *world) {
+	runStory(t, 4, func(w *world) {
 		w.settings.TickMs = stockTickMs
 		w.startEnsemble(3)
 		old := w.leader()
@@ -123,7 +123,7 @@ func TestDeposedLeaderKeepsItsClients(t *testing.T) {
 }
 
 func TestReadsAndPingsAreAnsweredWhileWritesWait(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.settings.TickMs = stockTickMs
 		w.startEnsemble(3)
 		lone := w.others(w.leader())[0]
@@ -147,7 +147,7 @@ func TestReadsAndPingsAreAnsweredWhileWritesWait(t *testing.T) {
 }
 
 func TestHolderThatIsCutOffFindsOutBeforeItsLockIsFree(t *testing.T) {
-	tell(t, 24, func(w *world) {
+	runStory(t, 24, func(w *world) {
 		w.settings.TickMs, w.clockDrift = stockTickMs, true
 		w.startEnsemble(3)
 		victim := pick(w, w.machines...)
@@ -168,7 +168,7 @@ func TestHolderThatIsCutOffFindsOutBeforeItsLockIsFree(t *testing.T) {
 }
 
 func TestRollingRestartLeavesNoOutcomeUnknown(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.settings.TickMs = stockTickMs
 		w.startEnsemble(3)
 		for i, m := range shuffled(w, w.machines) {
@@ -184,7 +184,7 @@ func TestRollingRestartLeavesNoOutcomeUnknown(t *testing.T) {
 }
 
 func TestLongLinksAndStallsCauseNoElection(t *testing.T) {
-	tell(t, 3, func(w *world) {
+	runStory(t, 3, func(w *world) {
 		w.settings.TickMs = stockTickMs
 		for id := range w.network.speeds {
 			w.network.speeds[id] = speed{bytesPerSecond: 100 * mB, delay: 50 * ms}
@@ -203,7 +203,7 @@ func TestLongLinksAndStallsCauseNoElection(t *testing.T) {
 }
 
 func TestSilentLeaderIsReplacedInOneElectionOverLongLinks(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.settings.TickMs = stockTickMs
 		for id := range w.network.speeds {
 			w.network.speeds[id] = speed{bytesPerSecond: 100 * mB, delay: 50 * ms}
@@ -219,7 +219,7 @@ func TestSilentLeaderIsReplacedInOneElectionOverLongLinks(t *testing.T) {
 }
 
 func TestLeaderThatCannotHearGivesWay(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.settings.TickMs = stockTickMs
 		w.startEnsemble(3)
 		old := w.leader()
@@ -233,7 +233,7 @@ func TestLeaderThatCannotHearGivesWay(t *testing.T) {
 }
 
 func TestOldHandshakeDoesNotTakeTheSession(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(3)
 		frozen, other := w.others(w.leader())[0], w.others(w.leader())[1]
 		session := *other.connect().session
@@ -254,7 +254,7 @@ func TestOldHandshakeDoesNotTakeTheSession(t *testing.T) {
 }
 
 func TestOldMembersCanStopAtTheReconfigReply(t *testing.T) {
-	tell(t, 12, func(w *world) {
+	runStory(t, 12, func(w *world) {
 		w.settings.ReconfigEnabled = true
 		w.build(6, rosterOf(firstIDs(3)))
 		w.startAll()

@@ -1,16 +1,16 @@
 package ensemble
 
-// stir has the users send now, and returns while their requests are likely under way.
-func (w *world) stir() {
+// sendRequests has the users send now, and returns while their requests are likely under way.
+func (w *world) sendRequests() {
 	for _, u := range w.users {
 		u.burst()
 	}
 	w.sleep(w.upTo(4 * ms))
 }
 
-// harass does one bad thing.
-func (w *world) harass() {
-	w.stir()
+// injectFault does one bad thing.
+func (w *world) injectFault() {
+	w.sendRequests()
 	victim := pick(w, w.machines...)
 	if leader := w.leader(); leader != nil && w.oneIn(2) {
 		victim = leader
@@ -74,7 +74,7 @@ func (w *world) harass() {
 	default:
 		w.wipeIfTolerable(victim)
 	}
-	w.stir()
+	w.sendRequests()
 }
 
 // hangDiskThroughElection loses all that a member tries to store during an election.
@@ -117,18 +117,19 @@ func (w *world) noteRefills() {
 	}
 }
 
-// harassFor does bad things at random moments.
-func (w *world) harassFor(duration int64) {
+// injectFaultsFor does bad things at random moments.
+func (w *world) injectFaultsFor(duration int64) {
 	gap := pick[int64](w, silence/8, silence/2, silence)
 	for end := w.now + duration; w.now < end; w.sleep(w.upTo(pick(w, 20*ms, gap, gap))) {
-		w.harass()
+		w.injectFault()
 	}
 }
 
 func (w *world) heal() {
 	w.healNetwork()
 	for _, m := range w.machines {
-		if m.disk.failIn, m.disk.slowness = 0, ms; m.enabled {
+		m.disk.failIn, m.disk.slowness = 0, ms
+		if m.enabled {
 			m.start()
 		}
 	}

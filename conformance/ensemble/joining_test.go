@@ -54,7 +54,7 @@ func TestCatchingUp(t *testing.T) {
 		"by snapshot after 100 terms": {restarts: 110, snapshot: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tell(t, 1, func(w *world) {
+			runStory(t, 1, func(w *world) {
 				w.settings.SnapCount, w.settings.PurgeAfterSnapshot = 10, c.purge
 				w.startEnsemble(3)
 				behind := w.others(w.leader())[0]
@@ -75,7 +75,7 @@ func TestCatchingUp(t *testing.T) {
 }
 
 func TestSnapshotOfSeveralChunksCrossesABadNetwork(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.startEnsemble(3)
 		c := w.leader().connect()
 		for i := range 5 {
@@ -115,7 +115,8 @@ func atEveryCall(t *testing.T, mustReach string, story func(w *world, arm func(v
 						return nil
 					}
 				})
-				if reached = w.tally["fault in a disk call"] > 0; !reached && (w.tally[mustReach] == 0 || n < 10) {
+				reached = w.tally["fault in a disk call"] > 0
+				if !reached && (w.tally[mustReach] == 0 || n < 10) {
 					w.failf("the story has not reached %q on member %d", mustReach, armed.id)
 				}
 			})
@@ -168,14 +169,15 @@ func TestFaultAtEveryStepOfATruncation(t *testing.T) {
 		w.awaitServing(old)
 		w.heal()
 		w.expectEverywhere(kept, later)
-		if old.halt(); w.holds(old.dir(), "/lost0") || !w.holds(old.dir(), later) {
+		old.halt()
+		if w.holds(old.dir(), "/lost0") || !w.holds(old.dir(), later) {
 			w.failf("the directory has the wrong history")
 		}
 	})
 }
 
 func TestAnotherEnsemblesMemberIsRefusedAndKeepsItsData(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(3)
 		stranger := pick(w, w.machines...)
 		stranger.connect().expect(wire.OK, create("/theirs"))
@@ -192,18 +194,20 @@ func TestAnotherEnsemblesMemberIsRefusedAndKeepsItsData(t *testing.T) {
 		w.leader().connect().expect(wire.OK, create("/ours"))
 		term := w.term()
 		stranger.start()
-		if w.sleep(3 * silence); stranger.serves() || w.term() != term || w.logged("another ensemble's data") < 2 {
+		w.sleep(3 * silence)
+		if stranger.serves() || w.term() != term || w.logged("another ensemble's data") < 2 {
 			w.failf("the ensembles have met: %v", w.machines)
 		}
 		w.leader().connect().expect(wire.NoNode, exists("/theirs"))
-		if stranger.halt(); !w.holds(stranger.dir(), "/theirs") {
+		stranger.halt()
+		if !w.holds(stranger.dir(), "/theirs") {
 			w.failf("the stranger's data is gone")
 		}
 	})
 }
 
 func TestSecondStandaloneServersDataIsKeptAside(t *testing.T) {
-	tell(t, 4, func(w *world) {
+	runStory(t, 4, func(w *world) {
 		w.build(3, rosterOf(firstIDs(3)))
 		w.machines[0].serveStandalone("/1")
 		w.machines[1].serveStandalone("/2") // at the same zxid
@@ -212,7 +216,8 @@ func TestSecondStandaloneServersDataIsKeptAside(t *testing.T) {
 			m.halt()
 			dir, own := m.dir(), fmt.Sprint("/", m.id)
 			aside, err := afero.Glob(dir.Fs, filepath.Join(dir.SnapshotDir, "paddock.replaced.*"))
-			if w.must(err); !w.holds(dir, own) && (len(aside) != 1 || !w.holds(store.Dir{Fs: dir.Fs, SnapshotDir: aside[0], LogDir: aside[0]}, own)) {
+			w.must(err)
+			if !w.holds(dir, own) && (len(aside) != 1 || !w.holds(store.Dir{Fs: dir.Fs, SnapshotDir: aside[0], LogDir: aside[0]}, own)) {
 				w.failf("the data of member %d is gone", m.id)
 			}
 		}
@@ -221,7 +226,7 @@ func TestSecondStandaloneServersDataIsKeptAside(t *testing.T) {
 
 // A write is on two members of three. One is wiped, and the other is away.
 func TestWipedMemberDoesNotHelpToLoseAWrite(t *testing.T) {
-	tell(t, 6, func(w *world) {
+	runStory(t, 6, func(w *world) {
 		w.startEnsemble(3)
 		holder := w.leader()
 		wiped, behind := w.others(holder)[0], w.others(holder)[1]
@@ -237,7 +242,8 @@ func TestWipedMemberDoesNotHelpToLoseAWrite(t *testing.T) {
 		}
 		holder.kill()
 		wiped.disk.slowness = ms
-		if w.sleep(4 * silence); w.leader() != nil && !w.holds(w.leader().dir(), path) {
+		w.sleep(4 * silence)
+		if w.leader() != nil && !w.holds(w.leader().dir(), path) {
 			w.failf("a member without the write leads: %v", w.machines)
 		}
 		w.healNetwork()
@@ -247,7 +253,7 @@ func TestWipedMemberDoesNotHelpToLoseAWrite(t *testing.T) {
 }
 
 func TestLeaderIsRemovedAndComesBackToObserveAndToVote(t *testing.T) {
-	tell(t, 3, func(w *world) {
+	runStory(t, 3, func(w *world) {
 		w.settings.ReconfigEnabled = true
 		w.build(5, rosterOf(firstIDs(3)))
 		w.startInAnyOrder()
@@ -258,7 +264,8 @@ func TestLeaderIsRemovedAndComesBackToObserveAndToVote(t *testing.T) {
 			next  roster.Roster
 			modes string
 		}{{rosterOf(rest), "looking down"}, {rosterOf(rest, old.id), "observer"}, {rosterOf(firstIDs(5)), "follower leader"}} {
-			if w.reconfigure(step.next); !w.within(patience, func() bool { return strings.Contains(step.modes, old.mode()) }) {
+			w.reconfigure(step.next)
+			if !w.within(patience, func() bool { return strings.Contains(step.modes, old.mode()) }) {
 				w.failf("the old leader is %v in %v", old, step.next)
 			}
 		}
@@ -267,7 +274,7 @@ func TestLeaderIsRemovedAndComesBackToObserveAndToVote(t *testing.T) {
 }
 
 func TestMemberRestoredFromABackupIsRefilled(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.startEnsemble(3)
 		leader := w.leader()
 		victim := w.others(leader)[0]

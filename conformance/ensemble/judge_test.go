@@ -21,7 +21,7 @@ type history struct {
 	operations []*operation
 	sessions   []*session
 	watches    []*watch
-	// inherited are the nodes that were acknowledged before the ensemble was founded.
+	// inherited are the nodes that were acknowledged before the ensemble began.
 	inherited []string
 }
 
@@ -150,7 +150,8 @@ func (w *world) judgeWrites(tree treedump.Tree) *ledger {
 	for key, path := range keys {
 		slices.SortFunc(writes[key], func(a, b *operation) int { return cmp.Compare(a.zxid, b.zxid) })
 		for i, op := range writes[key] {
-			if op.outcome = int32(i + 1); op.answered() {
+			op.outcome = int32(i + 1)
+			if op.answered() {
 				op.outcome = op.reply.Items[0].Stat.Version
 			}
 		}
@@ -277,7 +278,8 @@ func (w *world) judgeDirectories() {
 		files, err := m.dir().List()
 		w.must(err)
 		restored, err := m.dir().Restore(files, store.RestoreOptions{})
-		if w.must(err); restored.State.LastZxid < zxid {
+		w.must(err)
+		if restored.State.LastZxid < zxid {
 			w.failf("member %d had applied zxid %#x, and its directory ends at %#x", m.id, zxid, restored.State.LastZxid)
 		} else if restored.State.LastZxid == zxid {
 			digests[restored.State.Tree.Digest()] = true

@@ -118,7 +118,8 @@ func (p *process) drive(call func(now core.Time)) {
 		p.backlog = append(p.backlog, func() { p.drive(call) })
 		return
 	}
-	if call(p.clock()); !p.alive() {
+	call(p.clock())
+	if !p.alive() {
 		return
 	}
 	p.engine.Drain(p.output)
@@ -181,8 +182,10 @@ func (p *process) exit(err error) {
 	if !p.alive() {
 		return
 	}
-	if p.err = err; err != nil {
-		if p.w.note(p.id, "failed", err); !p.mayFail && !p.disk.hasFailed {
+	p.err = err
+	if err != nil {
+		p.w.note(p.id, "failed", err)
+		if !p.mayFail && !p.disk.hasFailed {
 			p.w.failf("member %d stopped by itself: %v", p.id, err)
 		}
 	}
@@ -225,7 +228,8 @@ func (m *machine) end(noticedAfter int64) {
 
 // halt stops a member for good, or until it is enabled again.
 func (m *machine) halt() {
-	if m.enabled = false; m.process != nil {
+	m.enabled = false
+	if m.process != nil {
 		m.process.stop()
 	}
 	m.w.await("a member to stop", func() bool { return m.process == nil })

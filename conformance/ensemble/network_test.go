@@ -63,7 +63,8 @@ func (l *link) count(w *world) {
 	if w.now/second != l.second {
 		l.sent, l.second = 0, w.now/second
 	}
-	if l.sent++; l.sent > 3000 {
+	l.sent++
+	if l.sent > 3000 {
 		w.failf("members %d and %d flood their link", l.ends[0].id, l.ends[1].id)
 	}
 }
@@ -74,7 +75,8 @@ func (p *process) SetPeers(peers []roster.Server, membership roster.Roster) {
 	if !p.alive() {
 		return
 	}
-	if p.peers = peers; membership.Version > w.membership.Version {
+	p.peers = peers
+	if membership.Version > w.membership.Version {
 		w.membership = membership
 	}
 	if w.settings.ReconfigEnabled && !w.staticFiles && membership.Version > p.file.Version && lists(membership, p.id) {

@@ -91,7 +91,7 @@ func blackout(w *world) {
 		m.disk.slowness = 100 * ms
 	}
 	for range 100 {
-		w.stir()
+		w.sendRequests()
 	}
 	leader := w.leader()
 	for _, m := range w.machines {
@@ -132,7 +132,8 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(30) {
 				if err := run(seed, c.plant); err != nil && strings.Contains(err.Error(), c.objection) {
-					if t.Logf("seed %d: %v", seed, err); run(seed, func(*world) {}) != nil {
+					t.Logf("seed %d: %v", seed, err)
+					if run(seed, func(*world) {}) != nil {
 						t.Error("the run fails without the fault too")
 					}
 					return

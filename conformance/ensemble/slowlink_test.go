@@ -53,7 +53,7 @@ func TestSnapshotFillsASlowLinkOnceAndHoldsUpNoHeartbeat(t *testing.T) {
 		{3 * mB, speed{bytesPerSecond: 250 * kB, delay: 50 * ms}}, // which takes three times initLimit
 	} {
 		t.Run(fmt.Sprintf("%d kB a second, %d ms", c.link.bytesPerSecond/kB, 2*c.link.delay/ms), func(t *testing.T) {
-			tell(t, 1, func(w *world) {
+			runStory(t, 1, func(w *world) {
 				victim, meter := w.refillSlowly(c.size, c.link)
 				w.await("the download to begin", func() bool { return w.tally[beganDownload] > 0 })
 				ideal := c.size * second / c.link.bytesPerSecond
@@ -85,7 +85,7 @@ func TestDownloadResumes(t *testing.T) {
 		"after a pause": func(w *world, victim *machine) { victim.process.pause(silence / 2) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			tell(t, 1, func(w *world) {
+			runStory(t, 1, func(w *world) {
 				const size = 6 * mB // so that the window that each break loses is a small part
 				victim, meter := w.refillSlowly(size, speed{bytesPerSecond: 500 * kB, delay: 10 * ms})
 				for _, sent := range []int64{size / 3, size * 2 / 3} {
@@ -100,7 +100,7 @@ func TestDownloadResumes(t *testing.T) {
 }
 
 func TestDownloadStartsOverWithAnotherLeader(t *testing.T) {
-	tell(t, 2, func(w *world) {
+	runStory(t, 2, func(w *world) {
 		w.startEnsemble(5)
 		w.store(2 * mB)
 		victim := w.others(w.leader())[0]
@@ -124,7 +124,7 @@ func (w *world) commonTreeOnceQuiet() {
 }
 
 func TestDownloadThatOutlastsTheLogsEndsInAMemberWhileWritesGoOn(t *testing.T) {
-	tell(t, 1, func(w *world) {
+	runStory(t, 1, func(w *world) {
 		w.settings.SnapCount, w.settings.PurgeAfterSnapshot = 200, true
 		const size = 2 * mB
 		victim, meter := w.refillSlowly(size, speed{bytesPerSecond: 100 * kB, delay: 50 * ms})
@@ -151,7 +151,7 @@ func TestDownloadThatOutlastsTheLogsEndsInAMemberWhileWritesGoOn(t *testing.T) {
 
 func TestLogCrossesASlowLinkOnce(t *testing.T) {
 	for _, link := range []speed{{bytesPerSecond: 2 * mB, delay: 50 * ms}, {bytesPerSecond: 250 * kB}} {
-		tell(t, 1, func(w *world) {
+		runStory(t, 1, func(w *world) {
 			const size = 4 * mB
 			w.startEnsemble(3)
 			behind := w.others(w.leader())[0]

@@ -33,8 +33,9 @@ func (w *world) startInAnyOrder() {
 	w.unsettled = true
 	stormy := w.oneIn(3)
 	for _, m := range shuffled(w, w.members()) {
-		if m.enable(); stormy {
-			w.harass()
+		m.enable()
+		if stormy {
+			w.injectFault()
 		}
 		w.sleep(w.upTo(pick[int64](w, ms, 100*ms, 2*silence)))
 	}
@@ -48,7 +49,7 @@ func fixedMembers(w *world) {
 	file := w.someRoster()
 	w.build(len(file.Servers), file)
 	w.startInAnyOrder()
-	w.harassFor(4 * silence)
+	w.injectFaultsFor(4 * silence)
 }
 
 // elections ends one leadership after another, on a network that may lose messages too.
@@ -59,11 +60,11 @@ func elections(w *world) {
 	w.network.lossOdds, w.network.repeatOdds, w.network.delayOdds = pick(w, 0, 10), pick(w, 0, 10), pick(w, 0, 30)
 	for range 6 {
 		w.await("a leader", func() bool { return w.leader() != nil })
-		w.stir()
+		w.sendRequests()
 		if old := w.leader(); old != nil {
 			pick(w, old.kill, old.cutPower, old.process.stop, func() { old.process.pause(w.upTo(silence)) })()
 		}
-		w.stir()
+		w.sendRequests()
 		w.sleep(w.upTo(silence / 2))
 	}
 }
@@ -74,7 +75,7 @@ func growth(w *world) {
 	w.history.inherited = []string{"/a", "/a/b"}
 	pick(w, w.machines...).serveStandalone(w.history.inherited...)
 	w.startInAnyOrder()
-	w.harassFor(silence)
+	w.injectFaultsFor(silence)
 }
 
 func takeover(w *world) {
@@ -82,7 +83,7 @@ func takeover(w *world) {
 	w.build(len(file.Servers), file)
 	w.inheritFromZooKeeper()
 	w.startInAnyOrder()
-	w.harassFor(silence)
+	w.injectFaultsFor(silence)
 }
 
 // nextRoster goes from three voters to five and back. Any member may leave, or come to observe.
@@ -113,7 +114,7 @@ func reconfigs(w *world) {
 	w.startInAnyOrder()
 	for range 3 {
 		w.reconfigure(w.nextRoster())
-		w.harassFor(w.upTo(silence / 2))
+		w.injectFaultsFor(w.upTo(silence / 2))
 		w.heal()
 	}
 }
@@ -143,8 +144,9 @@ func (w *world) reconfigure(next roster.Roster) {
 				c.send(proto.Request{Op: wire.OpReconfig, Data: []byte(next.String())})
 			}
 		}
-		if w.sleep(w.upTo(10 * ms)); tries < 3 && w.oneIn(2) {
-			w.harassFor(w.upTo(silence / 4))
+		w.sleep(w.upTo(10 * ms))
+		if tries < 3 && w.oneIn(2) {
+			w.injectFaultsFor(w.upTo(silence / 4))
 		}
 	}
 	w.note(0, "reconfig")
@@ -165,7 +167,7 @@ func editedFiles(w *world) {
 			next = w.nextRoster()
 		}
 		w.editFiles(next)
-		w.harassFor(w.upTo(silence / 2))
+		w.injectFaultsFor(w.upTo(silence / 2))
 		w.heal()
 	}
 }
@@ -179,8 +181,9 @@ func (w *world) editFiles(next roster.Roster) {
 		}
 		m.halt()
 		m.file = next
-		if m.enable(); w.oneIn(4) {
-			w.harass()
+		m.enable()
+		if w.oneIn(4) {
+			w.injectFault()
 		}
 		w.sleep(w.upTo(silence / 4))
 	}

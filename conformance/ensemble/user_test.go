@@ -133,7 +133,8 @@ func (u *user) write(key int, version int32) {
 		{Op: wire.OpSetData, Path: keys[key], Data: []byte(op.receipt), Version: version},
 		proto.Create(op.receipt, make([]byte, pick(u.w, 0, 0, 0, 0, 600)), wire.ModePersistent),
 	}}
-	if u.session.writes = append(u.session.writes, op); version == wire.AnyVersion {
+	u.session.writes = append(u.session.writes, op)
+	if version == wire.AnyVersion {
 		u.previous = op
 	}
 	u.send(op)
@@ -213,7 +214,8 @@ func (u *user) takeReply(reply proto.Reply) {
 	case request.Op == wire.OpSetWatches && code == wire.OK:
 		return
 	case request.Op == wire.OpGetData && code == wire.OK:
-		if u.versions[op.key] = reply.Stat.Version; request.Watch && s.watches[op.key] == nil {
+		u.versions[op.key] = reply.Stat.Version
+		if request.Watch && s.watches[op.key] == nil {
 			s.watches[op.key] = &watch{key: op.key, setAt: u.zxid}
 			w.history.watches = append(w.history.watches, s.watches[op.key])
 		}

@@ -103,7 +103,8 @@ func (w *world) must(err error) {
 
 // note counts something that has happened, and shows it under -narrate.
 func (w *world) note(who roster.ID, what string, details ...any) {
-	if w.tally[what]++; w.verbose {
+	w.tally[what]++
+	if w.verbose {
 		fmt.Printf("%9.4f  %d  %s %v\n", float64(w.now)/second, who, what, details)
 	}
 }

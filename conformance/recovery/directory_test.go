@@ -59,7 +59,8 @@ func writeDirectory(t *testing.T, settings core.Settings, valueSize int, more fu
 			last = proto.Request{Op: wire.OpDelete, Path: fmt.Sprint("/n", i-1, "/é"), Version: wire.AnyVersion}
 		}
 		do(t, conn, proto.Create(node, nil, wire.ModePersistent), last, proto.Request{Op: wire.OpSetData, Path: node, Data: value})
-		if inLog++; len(d.list(t).Logs) > logs || d.newestLog(t).Zxid <= d.newestSnapshot(t).Zxid {
+		inLog++
+		if len(d.list(t).Logs) > logs || d.newestLog(t).Zxid <= d.newestSnapshot(t).Zxid {
 			inLog = 0
 		}
 	}

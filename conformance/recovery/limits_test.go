@@ -130,7 +130,8 @@ func TestConnectionLimits(t *testing.T) {
 		t.Error("another address was refused")
 	}
 	l.expectClosed(t, !admits("10.0.0.3"), "limit=62 setting=maxCnxns")
-	if l.Engine.Disconnect(rawID + 1); !admits("10.0.0.1") {
+	l.Engine.Disconnect(rawID + 1)
+	if !admits("10.0.0.1") {
 		t.Error("a disconnection made no room")
 	}
 }
@@ -143,7 +144,8 @@ func TestHandshakeTimeLimit(t *testing.T) {
 	for _, b := range proto.AppendHandshake(nil, client.NewSession())[:9] {
 		l.Now.ElapsedMs += 1000
 		l.Engine.Receive(rawID, []byte{b}, l.Now)
-		if l.Engine.Tick(l.Now); l.isClosed(rawID) {
+		l.Engine.Tick(l.Now)
+		if l.isClosed(rawID) {
 			t.Fatalf("closed after %d ms", l.Now.ElapsedMs)
 		}
 	}
@@ -239,7 +241,8 @@ func TestWaitingRequestsPauseTheConnection(t *testing.T) {
 			}
 			l.Engine.Settle(l.Now)
 			l.Engine.Sent(id, unsent, l.Now)
-			if drain(); paused {
+			drain()
+			if paused {
 				t.Error("still paused")
 			}
 		})

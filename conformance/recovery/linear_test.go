@@ -113,7 +113,8 @@ func deepRequest(t testing.TB, depth int) (segments int) {
 		proto.Create(path, nil, wire.ModePersistent),
 	}
 	replies, err := conn.Do(requests...)
-	if must(t, err); last(replies).Err != wire.NoNode {
+	must(t, err)
+	if last(replies).Err != wire.NoNode {
 		t.Fatalf("got %v", last(replies).Err)
 	}
 	return len(requests) * depth

@@ -28,7 +28,8 @@ func load(t *testing.T, s side, flags string, length time.Duration) []figure {
 	for running := true; running; {
 		select {
 		case err := <-ended:
-			if running = false; err != nil {
+			running = false
+			if err != nil {
 				t.Fatalf("paddock %v: %v: %s", args, err, &complaints)
 			}
 		case <-time.After(50 * time.Millisecond):

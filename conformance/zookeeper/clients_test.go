@@ -44,7 +44,7 @@ func TestCurator(t *testing.T) {
 	runSuite(t, "curator", "9 passed, 0 failed")
 }
 
-func runSuite(t *testing.T, name, verdict string) {
+func runSuite(t *testing.T, name, summary string) {
 	t.Helper()
 	script := launch.Shared(t, "clients/"+name)
 	onEachDeployment(t, func(t *testing.T, addr string) {
@@ -52,8 +52,8 @@ func runSuite(t *testing.T, name, verdict string) {
 		if _, lacking, found := bytes.Cut(output, []byte(name+": MISSING: ")); found {
 			launch.Missing(t, string(lacking))
 		}
-		if err != nil || !bytes.Contains(output, []byte(name+": "+verdict)) {
-			t.Errorf("want %q, got %v:\n%s", verdict, err, output)
+		if err != nil || !bytes.Contains(output, []byte(name+": "+summary)) {
+			t.Errorf("want %q, got %v:\n%s", summary, err, output)
 		}
 	})
 }

@@ -82,7 +82,8 @@ func (w *writer) run(flowing func()) error {
 		if reply.Code() != wire.OK {
 			return fmt.Errorf("%w: %v", errRefused, reply)
 		}
-		if w.acked++; w.acked == writesToStop {
+		w.acked++
+		if w.acked == writesToStop {
 			flowing()
 		}
 	}

@@ -106,11 +106,13 @@ func TestZooKeepersWrongDigests(t *testing.T) {
 			must(t, err)
 			wrong, _ = expectTakeOver(t, zooKeeper, c)
 		}
-		if t.Logf("%s: %d wrong digests", quirk.name, wrong-before); wrong == before {
+		t.Logf("%s: %d wrong digests", quirk.name, wrong-before)
+		if wrong == before {
 			t.Errorf("%s: ZooKeeper logged no wrong digest", quirk.name)
 		}
 		c.Must(t, set("/p"))
-		if before, _ = expectTakeOver(t, zooKeeper, c); before != wrong {
+		before, _ = expectTakeOver(t, zooKeeper, c)
+		if before != wrong {
 			t.Errorf("%s: the digests stay wrong with nothing pending", quirk.name)
 		}
 	}
@@ -160,7 +162,8 @@ func TestZooKeepersStartThatDeletesTTLNodes(t *testing.T) {
 	c.Expect(t, wire.NoNode, proto.Request{Op: wire.OpExists, Path: "/ttl"})
 	_, restored := expectTakeOver(t, zooKeeper, c)
 	summary, err := store.Dir{Fs: afero.NewOsFs()}.CheckSnapshot(restored.Snapshot)
-	if must(t, err); summary.DigestZxid == 0 || summary.Digest == restored.State.Tree.Digest() {
+	must(t, err)
+	if summary.DigestZxid == 0 || summary.Digest == restored.State.Tree.Digest() {
 		t.Errorf("the snapshot's digest is not the one from before the deletion: %+v", summary)
 	}
 	c.Must(t, set("/"))

@@ -74,7 +74,7 @@ func TestBothServersStartOnARestoredOrRepairedMember(t *testing.T) {
 	refound := func(program launch.Program, configs []launch.Config) {
 		members := program.StartEnsemble(t, configs)
 		for _, member := range members {
-			expectTree(t, program.Name+", founded again", want, settled(dump(t, member)))
+			expectTree(t, program.Name+", begun again", want, settled(dump(t, member)))
 		}
 		killAll(members)
 	}

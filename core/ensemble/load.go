@@ -36,7 +36,8 @@ func (m *Member) load() error {
 	tail := db.Store.TakeUncommitted()
 	if stored != nil && stored.isOutdatedBy(db.State.LastZxid, tail, m.settings.ForceSync) {
 		stored, tail = nil, store.Uncommitted{}
-		if db, err = m.restore(nil); err != nil {
+		db, err = m.restore(nil)
+		if err != nil {
 			return err
 		}
 	}
@@ -103,10 +104,12 @@ func (m *Member) reload(change func() error) {
 
 // readSideFiles completes an interrupted install. It gives no record if there is none, or if ZooKeeper has run since.
 func (m *Member) readSideFiles() (stored *record, current, accepted uint64, err error) {
-	if stored, err = readRecord(m.dir); err != nil {
+	stored, err = readRecord(m.dir)
+	if err != nil {
 		return nil, 0, 0, err
 	}
-	if accepted, err = readEpoch(m.dir, acceptedEpochName); err != nil {
+	accepted, err = readEpoch(m.dir, acceptedEpochName)
+	if err != nil {
 		return nil, 0, 0, err
 	}
 	if stored != nil && accepted > stored.Term {
@@ -116,11 +119,13 @@ func (m *Member) readSideFiles() (stored *record, current, accepted uint64, err 
 		m.migrate(stored)
 	}
 	if stored != nil && stored.Installing != nil {
-		if stored, err = m.completeInstall(stored); err != nil {
+		stored, err = m.completeInstall(stored)
+		if err != nil {
 			return nil, 0, 0, errors.Wrap(err, "cannot replace this member's files with its leader's")
 		}
 	}
-	if current, err = readEpoch(m.dir, currentEpochName); err != nil {
+	current, err = readEpoch(m.dir, currentEpochName)
+	if err != nil {
 		return nil, 0, 0, err
 	}
 	if stored != nil && current > stored.lastEpoch() {

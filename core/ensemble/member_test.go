@@ -241,7 +241,8 @@ func TestRestartIsAtMostOneMembershipBehindItsLog(t *testing.T) {
 	enter, leave := r.record.entryFor(2, reconfig.Append(nil)), r.record.entryFor(3, marker(1<<32+3, txn.MarkerLeaveJoint))
 	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 1, enter, leave))
 	r = openRig(t, fs.CrashLosingAll(), threeServers)
-	if r.settle(); !r.record.Raft.joint() || !r.record.Roster.Votes(4) {
+	r.settle()
+	if !r.record.Raft.joint() || !r.record.Roster.Votes(4) {
 		t.Errorf("it restarted with %+v", r.record)
 	}
 	leader.lead, leader.committedZxid = 0, 1<<32+3

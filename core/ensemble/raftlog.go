@@ -151,7 +151,10 @@ func (l *raftLog) entryAt(index uint64) *pb.Entry {
 	var payload []byte
 	if back := l.applied - index; back < uint64(l.recent.Len()) {
 		payload = l.recent.At(l.recent.Len() - 1 - int(back))
-	} else if payload = l.files.read(l.zxidAt(index)); payload == nil {
+	} else {
+		payload = l.files.read(l.zxidAt(index))
+	}
+	if payload == nil {
 		return nil
 	}
 	return l.entryFor(index, bytes.Clone(payload))

@@ -44,7 +44,8 @@ func (p *Preparer) prepareCreate(who Client, r *wire.Request, change *txn.Change
 	if code != wire.OK {
 		return code
 	}
-	if change.ACL, code = p.options.Policy.Resolve(r.ACL, who.Identity, p.options.MaxPayloadBytes); code != wire.OK {
+	change.ACL, code = p.options.Policy.Resolve(r.ACL, who.Identity, p.options.MaxPayloadBytes)
+	if code != wire.OK {
 		return code
 	}
 	parent, code := p.access(who, parentPath, wire.PermCreate)
@@ -136,7 +137,8 @@ func (p *Preparer) prepareSetACL(who Client, r *wire.Request, change *txn.Change
 	if !zpath.Valid(r.Path) {
 		return wire.BadArguments
 	}
-	if change.ACL, code = p.options.Policy.Resolve(r.ACL, who.Identity, p.options.MaxPayloadBytes); code != wire.OK {
+	change.ACL, code = p.options.Policy.Resolve(r.ACL, who.Identity, p.options.MaxPayloadBytes)
+	if code != wire.OK {
 		return code
 	}
 	node, code := p.access(who, r.Path, wire.PermAdmin)

@@ -130,7 +130,7 @@ func TestSnapshotIsExactWhileWritesGoOn(t *testing.T) {
 }
 
 func TestSnapshotSyncsEachStepOnlyWhileRequestsWaitForTheDisk(t *testing.T) {
-	for _, test := range []struct{ forceSync, hurry, want bool }{{true, false, true}, {false, false, false}, {true, true, false}} {
+	for _, test := range []struct{ forceSync, closing, want bool }{{true, false, true}, {false, false, false}, {true, true, false}} {
 		f := newFixture(t)
 		var injector fault.Injector
 		options := f.options()
@@ -139,7 +139,7 @@ func TestSnapshotSyncsEachStepOnlyWhileRequestsWaitForTheDisk(t *testing.T) {
 		for i := range 8 {
 			f.commit(s, createOf(fmt.Sprint("/", i)), setOf(fmt.Sprint("/", i), make([]byte, snapshotStepBytes/2)))
 		}
-		if test.hurry {
+		if test.closing {
 			s.BeginClose()
 		}
 		synced, eachSynced := false, true

@@ -25,7 +25,7 @@ const (
 type Ensemble struct {
 	// ID is the member's myid.
 	ID roster.ID
-	// Roster must list ID. It founds a new ensemble, and says whom to call. After that the ensemble's own record rules.
+	// Roster must list ID. It gives the first membership and the peers' addresses. After that the membership is the one in the log.
 	Roster roster.Roster
 	// InitLimit is how many ticks the transfer of a snapshot may stand still.
 	InitLimit int

@@ -93,14 +93,14 @@ func ExampleServer_LoseNextReply() {
 	server, err := zktest.New()
 	check(err)
 	defer server.Close()
-	conn, witness := connect(server.Addr()), connect(server.Addr())
+	conn, other := connect(server.Addr()), connect(server.Addr())
 	defer conn.Close()
-	defer witness.Close()
+	defer other.Close()
 
 	server.LoseNextReply("/order")
 	_, err = conn.Create("/order", nil, 0, anyone)
 	fmt.Println(err)
-	exists, _, err := witness.Exists("/order")
+	exists, _, err := other.Exists("/order")
 	fmt.Println(exists, err)
 	// Output:
 	// zk: connection closed

@@ -104,7 +104,8 @@ func (c *Conn) Do(requests ...proto.Request) (frames []proto.Reply, err error) {
 		c.host.Engine.Settle(c.host.Now)
 		c.host.Deliver()
 		more, err := c.Take()
-		if frames = append(frames, more...); err != nil || c.stream.Pending() == 0 {
+		frames = append(frames, more...)
+		if err != nil || c.stream.Pending() == 0 {
 			return frames, err
 		}
 		if c.Closed || len(more) == 0 {

@@ -18,7 +18,8 @@ var binaryDir string
 // Main is the TestMain of a package that uses Paddock. It gives the binary a place for the length of the run.
 func Main(m *testing.M) {
 	var err error
-	if binaryDir, err = os.MkdirTemp("", "paddock-binary"); err != nil {
+	binaryDir, err = os.MkdirTemp("", "paddock-binary")
+	if err != nil {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(binaryDir) }()

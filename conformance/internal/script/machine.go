@@ -158,7 +158,7 @@ func (m *machine) tick() error {
 	return m.settle()
 }
 
-// settle does the disk work that is not held, chores first so that no snapshot is skipped, and collects the output.
+// settle does the disk work that is not held, background jobs first so that no snapshot is skipped, and collects the output.
 func (m *machine) settle() error {
 	for m.step(core.Background) || m.step(core.Commits) {
 		continue

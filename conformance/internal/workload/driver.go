@@ -62,11 +62,13 @@ func (d *Driver) exchange(step Step) (outcome Outcome, err error) {
 			d.conns[step.Client], err = nil, conn.AwaitClose()
 		}
 	case HangUp:
-		if outcome.Frames, err = collectEvents(conn); err == nil {
+		outcome.Frames, err = collectEvents(conn)
+		if err == nil {
 			d.conns[step.Client], err = nil, conn.HangUp()
 		}
 	case Open, Resume, GuessPassword:
-		if outcome.Frames, err = collectEvents(conn); err == nil {
+		outcome.Frames, err = collectEvents(conn)
+		if err == nil {
 			outcome.Handshake, err = d.shakeHands(step)
 		}
 		if err == nil && conn != nil {

@@ -155,7 +155,8 @@ func (g *Generator) read(state *clientState) proto.Request {
 		wire.OpGetACL, wire.OpGetAllChildrenNumber, wire.OpGetEphemerals, wire.OpSync)}
 	switch request.Op {
 	case wire.OpExists, wire.OpGetData, wire.OpGetChildren, wire.OpGetChildren2:
-		if request.Watch = g.chance(60); request.Watch {
+		request.Watch = g.chance(60)
+		if request.Watch {
 			state.remember(request.Path)
 		}
 	case wire.OpSync:

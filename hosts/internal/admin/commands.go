@@ -30,7 +30,7 @@ func (c *command) primaryName() string { return strings.Fields(c.names)[0] }
 
 var commands = []command{
 	{names: "configuration conf config", run: configuration},
-	{names: "connection_stat_reset crst", run: orders(monitor.Command{ResetConnections: true})},
+	{names: "connection_stat_reset crst", run: controls(monitor.Command{ResetConnections: true})},
 	{names: "connections cons", parts: monitor.Connections, run: connections},
 	{names: "dirs", parts: monitor.DirSizes, run: dirs},
 	{names: "dump", parts: monitor.Sessions, run: dump},
@@ -42,14 +42,14 @@ var commands = []command{
 	{names: "last_snapshot lsnp", run: lastSnapshot},
 	{names: "leader lead", run: leader},
 	{names: "monitor mntr", parts: monitor.Timings, run: metrics, anyTime: true},
-	{names: "observer_connection_stat_reset orst", run: orders(monitor.Command{})}, // no such figures are kept
+	{names: "observer_connection_stat_reset orst", run: controls(monitor.Command{})}, // no such figures are kept
 	{names: "observers obsr", run: observers},
 	{names: "restore rest", run: restore, anyTime: true},
-	{names: "ruok", run: orders(monitor.Command{})},
+	{names: "ruok", run: controls(monitor.Command{})},
 	{names: "server_stats srvr", parts: monitor.DirSizes | monitor.Timings, run: serverStats},
 	{names: "set_trace_mask stmk", run: setTraceMask, anyTime: true},
 	{names: "snapshot snap", run: takeSnapshot},
-	{names: "stat_reset srst", run: orders(monitor.Command{ResetStats: true})},
+	{names: "stat_reset srst", run: controls(monitor.Command{ResetStats: true})},
 	{names: "stats stat", parts: monitor.DirSizes | monitor.Timings | monitor.Connections, run: stats},
 	{names: "system_properties sysp", run: systemProperties, anyTime: true},
 	{names: "trace", run: trace, anyTime: true},
@@ -76,12 +76,12 @@ func (c *call) fail(status int, format string, args ...any) object {
 	return object{"error": fmt.Sprintf(format, args...)}
 }
 
-func orders(command monitor.Command) func(*call) object {
-	return func(c *call) object { return c.order(command, object{}) }
+func controls(command monitor.Command) func(*call) object {
+	return func(c *call) object { return c.control(command, object{}) }
 }
 
-// order returns answer if the order is carried out, and else why not.
-func (c *call) order(command monitor.Command, answer object) object {
+// control returns answer if the order is carried out, and else why not.
+func (c *call) control(command monitor.Command, answer object) object {
 	if c.node.Control(command) != monitor.Done {
 		return c.fail(http.StatusOK, notServing)
 	}

@@ -126,5 +126,5 @@ func setTraceMask(c *call) object {
 	} else if err != nil {
 		return c.fail(http.StatusOK, need+", got %s", query.Get("traceMask"))
 	}
-	return c.order(monitor.Command{TraceMask: &mask}, object{"tracemask": mask})
+	return c.control(monitor.Command{TraceMask: &mask}, object{"tracemask": mask})
 }

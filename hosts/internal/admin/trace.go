@@ -29,7 +29,7 @@ func trace(c *call) object {
 		return c.fail(http.StatusBadRequest, "%v", err)
 	}
 	c.options.Logger.Info("changing the request trace", "by", c.request.RemoteAddr, "enabled", wanted.On, "path", wanted.Path, "session", hex(wanted.SessionID))
-	return c.order(monitor.Command{Trace: &wanted}, describeTrace(wanted))
+	return c.control(monitor.Command{Trace: &wanted}, describeTrace(wanted))
 }
 
 // parseTrace refuses a name that it does not know, since a misspelt filter would trace everything.

@@ -19,7 +19,7 @@ import (
 //
 //	preamble   "PDCK", the protocol's version, the kind of Auth; TLS starts after it
 //	hello      a frame of JSON: who is speaking, and to whom
-//	verdict    a frame of JSON: why the link is refused, or ""
+//	result     a frame of JSON: why the link is refused, or ""
 //
 // So either both ends have a link or neither has, and both can log why.
 const (
@@ -143,7 +143,7 @@ func expectMagic(socket io.Reader) error {
 	return refusal("it is not a Paddock member: peers use the first port of a server line, and clients the client port")
 }
 
-// introduce exchanges hellos and verdicts.
+// introduce exchanges hellos and results.
 func (t *Transport) introduce(ctx context.Context, l *link, called *roster.Server) error {
 	ours := hello{ID: t.ID, Run: t.run, ClusterName: t.ClusterName}
 	if called != nil {
