@@ -231,3 +231,30 @@ func TestMemberWhoseTreeDiffersStops(t *testing.T) {
 		w.expectEverywhere(path)
 	})
 }
+
+// A member whose disk hangs must not win on votes that it asked for with nothing saved, or after a crash it could win that term again.
+func TestTermIsLedOnce(t *testing.T) {
+	runStory(t, 6, func(w *world) {
+		w.startEnsemble(3)
+		old := w.leader()
+		hung, other := w.others(old)[0], w.others(old)[1]
+		c := old.connect()
+		hung.disk.slowness = 1000 * silence
+		w.block(old, other)
+		w.block(other, old)
+		c.send(create("/never"))
+		w.sleep(100 * ms)
+		old.cutPower()
+		old.start()
+		w.sleep(3 * silence)
+		hung.cutPower()
+		hung.disk.slowness = ms
+		w.isolate(old)
+		hung.start()
+		w.awaitServing(hung, other)
+		path := hung.fill(1)
+		w.healNetwork()
+		w.expectEverywhere(path)
+		old.connect().expect(wire.NoNode, exists("/never"))
+	})
+}

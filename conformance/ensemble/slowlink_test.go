@@ -172,3 +172,19 @@ func TestLogCrossesASlowLinkOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestMemberThatIsBehindServesOnlyOnceItHasCaughtUp(t *testing.T) {
+	runStory(t, 1, func(w *world) {
+		w.startEnsemble(3)
+		behind := w.others(w.leader())[0]
+		behind.halt()
+		w.store(mB)
+		zxid := w.leader().report().Zxid
+		w.network.speeds[behind.id] = speed{bytesPerSecond: mB}
+		behind.start()
+		w.awaitServing(behind)
+		if behind.report().Zxid < zxid {
+			w.failf("it serves before zxid %#x: %v", zxid, behind)
+		}
+	})
+}

@@ -24,6 +24,8 @@ type election struct {
 	// lastLeader led in lastLedTerm, the last term known to have had a leader.
 	lastLeader  roster.ID
 	lastLedTerm uint64
+	// catchUpZxid is what that leader had committed when this member found it.
+	catchUpZxid int64
 
 	roundTripMs int64
 	// longestGapMs is by window, the present one first.
@@ -102,6 +104,7 @@ func (m *Member) leaderChanged() {
 	e := &m.election
 	if m.raft.lead != raft.None {
 		e.lastLeader, e.lastLedTerm = serverID(m.raft.lead), m.raft.term
+		e.catchUpZxid = m.peerOf(e.lastLeader).status.committedZxid
 	}
 	e.nextCampaignMs = m.now() + m.campaignDelayMs()
 	m.pinger.leaderMs, m.pinger.nextMs = unknownMs, 0

@@ -50,8 +50,9 @@ func (m *Member) wantedRole() replication.Role {
 	current := m.download == nil && m.raft.lead != raft.None && m.log.termAt(m.log.applied).Term == m.raft.term
 	self, listed := m.record.Roster.Find(m.config.ID)
 	hasClients := m.role.ServesEnsemble()
-	// A participant that begins to serve tells its operator that another may now be stopped.
-	mayServe := listed && (self.Observer || hasClients || slices.Contains(m.disk.saved.config.voters, m.record.RaftID))
+	// A member that begins to serve tells its operator that another may now be stopped.
+	isReady := m.record.CommittedZxid >= m.election.catchUpZxid && (self.Observer || slices.Contains(m.disk.saved.config.voters, m.record.RaftID))
+	mayServe := listed && (hasClients || isReady)
 	switch follows := current && mayServe && !m.diskStalled() && m.peerOf(serverID(m.raft.lead)).leadsIn(m.raft.term); {
 	case current && m.raft.leading:
 		return replication.Leading
