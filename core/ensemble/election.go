@@ -70,7 +70,7 @@ func (m *Member) watchSilence(runningMs int64) {
 		e.longestGapMs = [2]int64{0, e.longestGapMs[0]}
 	}
 	isHeard := func(id uint64) bool {
-		return id == m.record.RaftID || m.peerOf(serverID(id)).silentMs <= quorumTimeoutMs
+		return m.isReachable(id) && m.peerOf(serverID(id)).silentMs <= quorumTimeoutMs
 	}
 	switch silentMs := m.peerOf(e.lastLeader).silentMs; {
 	case m.raft.leading && !m.record.Raft.hasQuorum(isHeard):
