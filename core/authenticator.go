@@ -7,9 +7,9 @@ import (
 
 	"github.com/paddock-zk/paddock/core/acl"
 	"github.com/paddock-zk/paddock/core/clock"
-	"github.com/paddock-zk/paddock/core/internal/digestmd5"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/sasl"
+	"github.com/paddock-zk/paddock/core/sasl/digestmd5"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -25,7 +25,7 @@ type authenticator struct {
 func newAuthenticator(options *Options, policy *acl.Policy, conns *connections) *authenticator {
 	a := &authenticator{security: &conns.settings.Security, policy: policy, sasl: options.SASL, conns: conns}
 	if a.sasl == nil && len(a.security.SASLPasswords) > 0 {
-		a.sasl = &digestmd5.Server{Passwords: a.security.SASLPasswords, NewNonce: nonceSource(options.Entropy, conns.clock)}
+		a.sasl = &digestmd5.Server{Passwords: a.security.SASLPasswords, Names: a.security.SASLNames, NewNonce: nonceSource(options.Entropy, conns.clock)}
 	}
 	return a
 }
@@ -109,24 +109,4 @@ func (a *authenticator) failSASL(c *conn, err error) wire.Code {
 	}
 	a.conns.refuse(c, "SASL authentication failed", "reason", err.Error())
 	return code
-}
-
-// checkRootAccess asks for each permission apart, since several entries may add up to all of them.
-func (a *authenticator) checkRootAccess(login *monitor.Login, root *acl.List) monitor.Result {
-	who := acl.NewIdentity(login.Peer)
-	required := a.security.RequiredSchemes
-	if !a.policy.Authenticate(&who, login.Scheme, login.Credentials) || (len(required) > 0 && !slices.ContainsFunc(required, who.HasScheme)) {
-		a.failures++
-		return monitor.NotAuthenticated
-	}
-	// A new root is open to all, and that must not open the nodes below it that are not.
-	if !a.policy.SkipChecks && !a.policy.AllowsByName(root, &who, wire.PermAdmin) {
-		return monitor.NotAuthorized
-	}
-	for perm := wire.PermRead; perm <= wire.PermAdmin; perm <<= 1 {
-		if !a.policy.Allows(root, &who, perm) {
-			return monitor.NotAuthorized
-		}
-	}
-	return monitor.Done
 }

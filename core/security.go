@@ -13,6 +13,8 @@ type Security struct {
 
 	// SASLPasswords is by user. SASL is off while it is empty, unless Options.SASL is set.
 	SASLPasswords map[string]string `json:"saslPasswords"`
+	// SASLNames gives some of those users another id in ACLs.
+	SASLNames map[string]string `json:"saslNames"`
 	// AllowSASLFailure lets a client that fails SASL stay, with no sasl identity.
 	AllowSASLFailure bool `json:"allowSaslFailure"`
 	// RequiredSchemes, unless empty, serves only connections that have an identity of one of these schemes.

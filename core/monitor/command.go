@@ -24,6 +24,8 @@ type Login struct {
 	Peer        netip.Addr
 	Scheme      string
 	Credentials []byte
+	// SASLUser, unless empty, is a user whom the host has authenticated. Scheme and Credentials are then not read.
+	SASLUser string
 }
 
 // A Result is what became of a Command.

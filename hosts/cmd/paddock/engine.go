@@ -60,6 +60,9 @@ func (f *engineFlags) apply(options *server.Options) (release func(), err error)
 	if f.engine == "native" {
 		return func() {}, nil
 	}
+	if options.SASL != nil {
+		return nil, errors.New("the wasm engine has no Kerberos: remove --engine=wasm")
+	}
 	module, err := f.compile(options.Logger)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ const (
 )
 
 func (f *serveFlags) startAdmin(cfg *config.Config, logger *slog.Logger) (*admin.Server, error) {
-	options := admin.Options{Monitoring: cfg.Monitoring, Format: cfg.Engine.SnapshotFormat(), Logger: logger}
+	options := admin.Options{Monitoring: cfg.Monitoring, Format: cfg.Engine.SnapshotFormat(), Kerberos: cfg.Kerberos, Logger: logger}
 	if f.isLocalEnsemble && !options.AdminAsked {
 		options.AdminListen = ""
 	}

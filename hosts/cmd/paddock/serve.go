@@ -90,6 +90,9 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	}
 
 	options := server.Options{Settings: cfg.Engine, Listen: cfg.Listen, TLS: cfg.TLS, SlowSync: cfg.Monitoring.SlowSync, Logger: logger}
+	if cfg.Kerberos != nil {
+		cfg.Kerberos.Logger, options.SASL = logger, cfg.Kerberos
+	}
 	web, err := flags.startAdmin(&cfg, logger)
 	if err != nil {
 		return err

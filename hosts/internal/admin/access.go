@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"encoding/base64"
 	"math"
 	"net/http"
 	"net/netip"
@@ -14,12 +15,20 @@ import (
 
 // These follow ZooKeeper's own words, which scripts may look for.
 const (
-	loginRemedy      = "send the header Authorization: digest USER:PASSWORD"
+	loginRemedy      = "send the header Authorization: digest USER:PASSWORD, or sasl USER:PASSWORD, or use Kerberos"
 	permissionRemedy = "log in as the super user, or as one to whom the ACL of / gives every permission, and admin by name"
 )
 
+// negotiate is the HTTP scheme for Kerberos (RFC 4559).
+const negotiate = "Negotiate"
+
 // authorize returns nil if the caller has every permission on the root, and else the answer.
 func (c *call) authorize() (refusal object) {
+	defer func() {
+		if c.status == http.StatusUnauthorized && c.options.Kerberos != nil {
+			c.writer.Header().Set("WWW-Authenticate", negotiate)
+		}
+	}()
 	header := c.request.Header.Get("Authorization")
 	if header == "" {
 		return c.fail(http.StatusUnauthorized, "Auth info is missing for the command: "+loginRemedy)
@@ -32,7 +41,10 @@ func (c *call) authorize() (refusal object) {
 	if hasCredentials {
 		login.Credentials = []byte(credentials)
 	}
-	if scheme == "digest" || scheme == "ip" { // the others need TLS or a session
+	if strings.EqualFold(scheme, negotiate) {
+		login = &monitor.Login{Peer: peer.Addr(), SASLUser: c.kerberosUser(credentials)}
+	}
+	if scheme == "digest" || scheme == "ip" || scheme == "sasl" || login.SASLUser != "" { // the others need TLS or a session
 		result = c.node.Control(monitor.Command{Login: login})
 	}
 	switch result {
@@ -44,6 +56,19 @@ func (c *call) authorize() (refusal object) {
 		return c.fail(http.StatusForbidden, "Not authorized: "+permissionRemedy)
 	}
 	return c.fail(http.StatusServiceUnavailable, notServing)
+}
+
+// kerberosUser returns whom a Negotiate header proves, or "".
+func (c *call) kerberosUser(encoded string) string {
+	token, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || c.options.Kerberos == nil {
+		return ""
+	}
+	user, err := c.options.Kerberos.Negotiate(token)
+	if err != nil {
+		c.options.Logger.Warn("a Kerberos login to the admin server failed", "client", c.request.RemoteAddr, "reason", err.Error())
+	}
+	return user
 }
 
 // A rateLimiter lets one call through at a time, and then none for an interval.

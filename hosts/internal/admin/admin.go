@@ -20,9 +20,10 @@ import (
 	"github.com/paddock-zk/paddock/core/snapshot"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
+	"github.com/paddock-zk/paddock/hosts/internal/kerberos"
 )
 
-const maxHeaderBytes = 64 << 10
+const maxHeaderBytes = 64 << 10 // which holds the 48,000 bytes that Windows allows a Kerberos token
 
 // A Node is what is watched: a *server.Server or a *replica.Replica.
 type Node interface {
@@ -37,6 +38,8 @@ type Options struct {
 	config.Monitoring
 	// Format is that of the snapshot which a restore writes.
 	Format snapshot.Format
+	// Kerberos, unless nil, lets callers log in with a ticket.
+	Kerberos *kerberos.Acceptor
 	// Logger may be nil, for silence.
 	Logger *slog.Logger
 }

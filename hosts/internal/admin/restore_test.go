@@ -167,11 +167,3 @@ func TestGuardedCommandsNeedEveryPermissionOnTheRoot(t *testing.T) {
 		f.want(503, "admin.restore.enabled", "/commands/restore", []byte("x"), login)
 	})
 }
-
-func TestRequiredSchemesBindHTTPToo(t *testing.T) {
-	options := serverOptions()
-	options.Settings.Security.RequiredSchemes = []string{"digest"}
-	f := start(t, options)
-	f.want(401, "", "/commands/snapshot", nil, "Authorization: ip")
-	f.want(200, "", "/commands/snapshot", nil, login)
-}

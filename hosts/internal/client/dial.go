@@ -32,7 +32,9 @@ type Options struct {
 	Chroot  string   // empty, or the path that stands for the root
 	// Digest is user:password, or empty.
 	Digest string
-	TLS    *tls.Config // nil for none
+	// SASL, unless nil, begins a login to a host. Each connection calls it.
+	SASL func(ctx context.Context, host string) (Login, error)
+	TLS  *tls.Config // nil for none
 	// Timeout is how long a server may stay silent.
 	Timeout time.Duration
 	// MaxFrame bounds a reply, and BufferBytes is the size of a read. Zero gives a default.
@@ -108,6 +110,10 @@ func dialOne(ctx context.Context, o Options, server string, earlier wire.Connect
 	s := newSession(conn)
 	defer context.AfterFunc(ctx, func() { s.fail(ctx.Err()) })()
 	go s.receive()
+	if err := s.logIn(ctx); err != nil {
+		s.fail(err)
+		return nil, errors.Wrap(err, "SASL")
+	}
 	go s.ping()
 	if err := s.authenticateAndSync(ctx); err != nil {
 		s.fail(err)

@@ -38,7 +38,7 @@ var codeTexts = map[wire.Code]string{
 	wire.BadArguments:            "the server rejects the request's arguments",
 	wire.SessionExpired:          "the session has expired",
 	wire.AuthFailed:              "the server does not accept these credentials",
-	authRequired:                 "the server requires authentication",
+	authRequired:                 "the server requires authentication; give --sasl, or a client certificate",
 }
 
 func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
@@ -58,6 +58,8 @@ func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
 	switch c.op {
 	case wire.OpCreate, wire.OpCreateContainer, wire.OpCreateTTL:
 		r.Path = c.session.clientPath(d.Buffer())
+	case wire.OpSASL:
+		r.Data = d.Buffer()
 	case wire.OpGetData:
 		r.Data, r.Stat = d.Buffer(), d.Stat()
 	case wire.OpGetACL:

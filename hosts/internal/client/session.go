@@ -59,7 +59,9 @@ func (s *Session) ID() int64 { return s.conn.session.SessionID }
 func (s *Session) Server() string { return s.conn.server }
 
 // IsAuthenticated reports whether the session has logged in as a user.
-func (s *Session) IsAuthenticated() bool { return s.conn.options.Digest != "" }
+func (s *Session) IsAuthenticated() bool {
+	return s.conn.options.Digest != "" || s.conn.options.SASL != nil
+}
 
 // Events gives what the session's watches see. No reply is read while an event waits to be taken.
 func (s *Session) Events() <-chan Event { return s.events }

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/hosts/internal/kerberos"
 	"github.com/paddock-zk/paddock/hosts/replica"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
@@ -33,7 +34,8 @@ type Config struct {
 	Listen     string      // host:port, where an empty host means every interface; empty if there is only the secure port
 	TLS        *server.TLS // nil without secureClientPort
 	Engine     core.Settings
-	Ensemble   *replica.Ensemble // nil for a standalone server
+	Ensemble   *replica.Ensemble  // nil for a standalone server
+	Kerberos   *kerberos.Acceptor // nil unless the JAAS file asks for it
 	Monitoring Monitoring
 	Warnings   []string // single lines, safe to print
 	// Differences are the ways in which the server will not act as ZooKeeper does on the same input.
@@ -93,6 +95,8 @@ type loader struct {
 	given    map[string][]entry // by key; the last one counts
 	misspelt []string           // the keys that were meant, which must not be reported again as missing
 	problems []error
+
+	asksForKerberos bool // even if Kerberos is nil because of a problem
 }
 
 func (l *loader) warn(e entry, format string, args ...any) {

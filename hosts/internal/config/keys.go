@@ -54,7 +54,7 @@ const maxInt = math.MaxInt32 // Java's
 
 // keysOf returns every key of ZooKeeper 3.9's server, and Paddock's own, bound to s.
 func keysOf(s *core.Settings) table {
-	return slices.Concat(engineKeys(s), securityKeys(s), ensembleKeys(), monitoringKeys(), refusedKeys(), unsupportedKeys(), ignoredKeys())
+	return slices.Concat(engineKeys(s), securityKeys(s), kerberosKeys(), ensembleKeys(), monitoringKeys(), refusedKeys(), unsupportedKeys(), ignoredKeys())
 }
 
 // ensembleKeys are read together, by chooseEnsemble.
@@ -128,7 +128,7 @@ const ignoredNames = `
 	ssl.quorum.clientAuth ssl.quorum.handshakeDetectionTimeoutMillis
 
 	jaasLoginRenew kerberos.* kinit requireKerberosConfig
-	security.auth_to_local quorum.auth.kerberos.servicePrincipal
+	quorum.auth.kerberos.servicePrincipal
 	quorum.auth.learner.saslLoginContext quorum.auth.server.saslLoginContext
 	fips-mode ssl.sslProvider ssl.handshakeDetectionTimeoutMillis
 	IPAuthenticationProvider.usexforwardedfor connection_throttle_*

@@ -55,7 +55,8 @@ func (l *loader) chooseAuthentication() {
 	}
 	if file, _ := l.effective(jaasKey); file.value != "" {
 		s.SASLPasswords = l.readSASLUsers(file)
-		if !s.SASL && s.SASLPasswords != nil {
+		l.nameSASLUsers()
+		if !s.SASL && l.hasSASLUsers() {
 			l.warn(file, "gives users whom no ACL can name: add authProvider.1=%sSASLAuthenticationProvider", providerPackage)
 		}
 	} else if section, _ := l.effective("sasl.serverconfig"); section.value != "" {
@@ -86,14 +87,18 @@ func (l *loader) chooseRequiredSchemes() {
 			l.refuse(requiredBy, "needs enforce.auth.schemes: list there the schemes that clients may use, such as sasl,x509")
 		}
 	}
-	offered := map[string]bool{"ip": true, "digest": l.Engine.DigestAuth, "x509": s.X509, acl.SchemeSASL: s.SASL && s.SASLPasswords != nil}
+	offered := map[string]bool{"ip": true, "digest": l.Engine.DigestAuth, "x509": s.X509, acl.SchemeSASL: s.SASL && l.hasSASLUsers()}
 	if slices.ContainsFunc(s.RequiredSchemes, func(scheme string) bool { return !offered[scheme] }) {
 		l.refuse(requiredBy, "requires a scheme that is not offered: there are digest, ip, x509 with secureClientPort, "+
 			"and sasl with both a Server section in %s and authProvider.1=%sSASLAuthenticationProvider", jaasKey, providerPackage)
 	}
 }
 
-// readSASLUsers returns passwords by user, or nil if there are none.
+func (l *loader) hasSASLUsers() bool {
+	return l.Engine.Security.SASLPasswords != nil || l.asksForKerberos
+}
+
+// readSASLUsers returns passwords by user, or nil if there are none, as with Kerberos.
 func (l *loader) readSASLUsers(file entry) map[string]string {
 	sections, ok := l.readJAAS(file)
 	if !ok {
@@ -101,6 +106,13 @@ func (l *loader) readSASLUsers(file entry) map[string]string {
 	}
 	chosen, _ := l.effective("sasl.serverconfig")
 	section, passwords := cmp.Or(chosen.value, "Server"), map[string]string{}
+	if i := slices.IndexFunc(sections[section], isKerberos); i >= 0 {
+		if len(sections[section]) > 1 {
+			l.warn(file, "names a file with several login modules in the section %q: as in ZooKeeper, only Kerberos is offered", section)
+		}
+		l.chooseKerberos(file, sections[section][i])
+		return nil
+	}
 	for _, module := range sections[section] {
 		if !l.expandOptions(module) {
 			l.refuse(file, "names a file whose login module on line %d has a ${...} that no -D defines: pass that property, or write the value itself", module.Line)
@@ -120,11 +132,8 @@ func (l *loader) readSASLUsers(file entry) map[string]string {
 }
 
 func addUsers(passwords map[string]string, module jaas.Module) error {
-	if strings.HasSuffix(module.Class, ".Krb5LoginModule") {
-		return errors.New("asks for Kerberos (Krb5LoginModule), which Paddock does not support: use DigestLoginModule, or client certificates")
-	}
 	if module.Class != digestModule && module.Class != kafkaModule {
-		return errors.New("is a Java class that Paddock cannot run: use " + digestModule)
+		return errors.New("is a Java class that Paddock cannot run: use Krb5LoginModule or " + digestModule)
 	}
 	for _, option := range slices.Sorted(maps.Keys(module.Options)) {
 		user, isUser := strings.CutPrefix(option, "user_")

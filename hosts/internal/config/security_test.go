@@ -94,7 +94,7 @@ func TestSecurityThatCannotBeHonouredStopsTheStart(t *testing.T) {
 		wantError(t, err, want)
 	}
 	for module, want := range map[string]string{
-		"com.sun.security.auth.module.Krb5LoginModule required": "Kerberos",
+		"com.sun.security.auth.module.Krb5LoginModule required": "needs useKeyTab",
 		`org.example.Login required user_a="hunter2"`:           "cannot run",
 		digestModule + ` required user_a="${hunter2}"`:          "no -D defines",
 		digestModule + ` required user_a=""`:                    "empty password",

@@ -24,7 +24,7 @@ func (a *app) completeFirstArgument(_ *cobra.Command, args []string, prefix stri
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	defer a.remote.close()
-	a.remote.neverPrompt = true
+	a.remote.login.neverPrompt = true
 	if prefix == "" {
 		prefix = "/"
 	}

@@ -8,31 +8,26 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/paddock-zk/paddock/hosts/internal/client"
 )
 
-const (
-	defaultServer    = "127.0.0.1:2181"
-	maxPasswordBytes = 4096
-)
+const defaultServer = "127.0.0.1:2181"
 
 // A remote is the flags that lead to a server, and the session that they gave.
 type remote struct {
-	server, user, passwordFile       string
+	server                           string
+	login                            loginFlags
 	useTLS                           bool
 	caFile, certFile, keyFile, named string
 	timeout                          time.Duration
-	neverPrompt                      bool
 
 	loaded *client.Options // so that the password is asked for once
 
@@ -43,8 +38,7 @@ type remote struct {
 func (m *remote) register(command *cobra.Command) {
 	set := command.Flags()
 	set.StringVarP(&m.server, "server", "s", "", "`host:port`[,host:port...][/chroot] (default $PADDOCK_SERVER, or "+defaultServer+")")
-	set.StringVarP(&m.user, "user", "u", "", "authenticate by digest as `name` (default $PADDOCK_USER)")
-	set.StringVar(&m.passwordFile, "password-file", "", "read the password from `file`, rather than $PADDOCK_PASSWORD or a prompt")
+	m.login.register(set)
 	set.BoolVar(&m.useTLS, "tls", false, "connect with TLS; each --tls-* flag implies it")
 	set.StringVar(&m.caFile, "tls-ca", "", "trust the certificates in this PEM `file`, rather than the system's")
 	set.StringVar(&m.certFile, "tls-cert", "", "present the client certificate in this PEM `file`")
@@ -69,55 +63,11 @@ func (m *remote) options() (o client.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	o.Digest, err = m.digest()
+	err = m.login.apply(&o)
 	if err == nil {
 		m.loaded = &o
 	}
 	return o, err
-}
-
-func (m *remote) digest() (string, error) {
-	user := cmp.Or(m.user, os.Getenv("PADDOCK_USER"))
-	switch {
-	case user == "" && m.passwordFile != "":
-		return "", errors.New("--password-file needs --user")
-	case user == "":
-		return "", nil
-	case strings.Contains(user, ":"):
-		return "", errors.New("--user takes a name alone: give the password by --password-file, $PADDOCK_PASSWORD or the prompt")
-	}
-	password, err := m.password(user)
-	if err == nil && password == "" {
-		err = fmt.Errorf("there is no password for %q: give --password-file or set PADDOCK_PASSWORD", user)
-	}
-	return user + ":" + password, err
-}
-
-func (m *remote) password(user string) (string, error) {
-	if m.passwordFile != "" {
-		return readPassword(m.passwordFile)
-	}
-	if password := os.Getenv("PADDOCK_PASSWORD"); password != "" || m.neverPrompt || !isTerminal(os.Stdin) {
-		return password, nil
-	}
-	fmt.Fprintf(os.Stderr, "Password for %q: ", user)
-	defer fmt.Fprintln(os.Stderr)
-	password, err := term.ReadPassword(int(os.Stdin.Fd()))
-	return string(password), errors.Wrap(err, "cannot read the password")
-}
-
-func readPassword(name string) (string, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return "", errors.Wrap(err, "cannot read the password")
-	}
-	defer file.Close() //nolint:errcheck // only read
-	content, err := io.ReadAll(io.LimitReader(asUTF8(file), maxPasswordBytes+1))
-	password := strings.TrimRight(string(content), "\r\n")
-	if len(content) > maxPasswordBytes || strings.Contains(password, "\n") {
-		return "", fmt.Errorf("%q must hold the password alone, on one line of at most %d bytes", name, maxPasswordBytes)
-	}
-	return password, errors.Wrap(err, "cannot read the password")
 }
 
 // asUTF8 obeys a byte order mark, such as PowerShell's > writes.

@@ -93,6 +93,7 @@ func TestTheDocsShowEveryKeyOfTheJSON(t *testing.T) {
 	report, security := filled[monitor.Report](), filled[core.Security]()
 	report.Member, report.Host = nil, nil // the module is never a member, and the host's figures are shown under Control
 	security.SASLPasswords = map[string]string{"alice": ""}
+	security.SASLNames = map[string]string{"alice": ""}
 	options := filled[abi.FixtureOptions]()
 	options.Settings = json.RawMessage(`{"tickTime": 1}`)
 	request := jsonRequest{Path: new(""), Data: new([]byte{}), Version: new(int32(0)), Watch: new(true), Ephemeral: new(true), Sequential: new(true)}

@@ -1,10 +1,11 @@
-// Package digestmd5 is the server's half of SASL DIGEST-MD5 (RFC 2831), as ZooKeeper
+// Package digestmd5 is both halves of SASL DIGEST-MD5 (RFC 2831), as ZooKeeper
 // uses it: authentication alone, with no integrity or privacy layer.
 //
 // No error quotes what a client sent.
 package digestmd5
 
 import (
+	"cmp"
 	"crypto/md5"
 	"crypto/subtle"
 	"encoding/hex"
@@ -40,6 +41,8 @@ type exchange struct {
 type Server struct {
 	// Passwords is by user.
 	Passwords map[string]string
+	// Names gives some of those users another name once they are proved.
+	Names map[string]string
 	// NewNonce must be unpredictable, and never repeat.
 	NewNonce func() [32]byte
 }
@@ -80,7 +83,7 @@ func (s *Server) verify(nonce string, token []byte) (answer []byte, user string,
 	if subtle.ConstantTimeCompare([]byte(proof(fields, password, "AUTHENTICATE")), []byte(fields["response"])) != 1 || !known {
 		return nil, "", errPassword
 	}
-	return []byte("rspauth=" + proof(fields, password, "")), user, nil
+	return []byte("rspauth=" + proof(fields, password, "")), cmp.Or(s.Names[user], user), nil
 }
 
 func proof(fields map[string]string, password, method string) string {
