@@ -171,3 +171,14 @@ func TestReconfigRefusesAnIDThatCannotStart(t *testing.T) {
 		c.Expect(t, want, proto.Request{Op: wire.OpReconfig, Data: []byte(strings.Join(lines, ","))})
 	}
 }
+
+// ZooKeeper takes such ids, and their members can then issue the same session id.
+func TestReconfigRefusesIDsWithTheSameLowByte(t *testing.T) {
+	t.Parallel()
+	configs := launch.EnsembleConfigs(t, 2, launch.Config{}.With("reconfigEnabled=true", "extendedTypesEnabled=false"))
+	c := client.Open(t, launch.Paddock(t).StartEnsemble(t, configs)[0].Addr)
+	for id, want := range map[int]wire.Code{1001: wire.NoAuth, 257: wire.BadArguments} {
+		lines := append(launch.ServerLines(configs), fmt.Sprintf("server.%d=127.0.0.1:1:2:observer;3", id))
+		c.Expect(t, want, proto.Request{Op: wire.OpReconfig, Data: []byte(strings.Join(lines, ","))})
+	}
+}

@@ -28,6 +28,10 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 			return nil, wire.BadArguments
 		}
 	}
+	if err := next.CheckSessionIDs(present.Servers...); err != nil {
+		m.logger.Warn("refusing a reconfig", "error", err)
+		return nil, wire.BadArguments
+	}
 	if next.CountVoters(m.isAvailable) < next.Quorum() {
 		return nil, wire.NewConfigNoQuorum
 	}

@@ -1,6 +1,7 @@
 package ensemble
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -83,6 +84,14 @@ func readRecord(dir store.Dir) (*record, error) {
 }
 
 const refillRemedy = store.RefillRemedy
+
+// CheckSideFiles returns the error that Open would for an unreadable paddock.raft or epoch file. It only reads.
+func CheckSideFiles(dir store.Dir) error {
+	_, recordErr := readRecord(dir)
+	_, acceptedErr := readEpoch(dir, acceptedEpochName)
+	_, currentErr := readEpoch(dir, currentEpochName)
+	return cmp.Or(recordErr, acceptedErr, currentErr)
+}
 
 // readEpoch returns 0 if there is no such file.
 func readEpoch(dir store.Dir, name string) (uint64, error) {

@@ -160,6 +160,14 @@ func (s Server) Addresses() []Address {
 	return all
 }
 
+// Hosts returns the host of each of its Addresses.
+func (s Server) Hosts() (hosts []string) {
+	for _, a := range s.Addresses() {
+		hosts = append(hosts, a.Host)
+	}
+	return hosts
+}
+
 // PeerAddr returns the first host:port on which the server listens for other members.
 func (s Server) PeerAddr() string { return joinAddress(s.Host, s.PeerPort) }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
+	"github.com/paddock-zk/paddock/hosts/internal/revocation"
 	"github.com/paddock-zk/paddock/hosts/replica/internal/transport"
 )
 
@@ -60,6 +61,8 @@ type TLS struct {
 	SkipCallerHostCheck bool
 	// NoReverseLookup does not accept a certificate for a name that only a look-up of the member's address gives.
 	NoReverseLookup bool
+	// CheckCRL and CheckOCSP refuse a member whose certificate is revoked, or whose issuer cannot be asked.
+	CheckCRL, CheckOCSP bool
 	// Reload gives each new link the stores as they then are.
 	Reload bool
 }
@@ -93,7 +96,9 @@ func (e *Ensemble) auth(fs afero.Fs, logger *slog.Logger) (transport.Auth, error
 	if err != nil {
 		return nil, errors.Wrap(err, "sslQuorum")
 	}
+	own, _ := e.Roster.Find(e.ID)
 	return &transport.Certificates{
+		OwnHosts: own.Hosts(), Revoked: revocation.New(e.TLS.CheckCRL, e.TLS.CheckOCSP),
 		Source: source, Reload: e.TLS.Reload, NoReverseLookup: e.TLS.NoReverseLookup, Logger: logger,
 		CheckCalled: !e.TLS.SkipHostCheck, CheckCaller: !e.TLS.SkipHostCheck && !e.TLS.SkipCallerHostCheck,
 	}, nil

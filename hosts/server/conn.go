@@ -245,10 +245,7 @@ func (c *conn) write(box *[]byte, written int) *[]byte {
 
 // reset closes the socket so that the kernel, too, drops what it has not sent.
 func (c *conn) reset() {
-	socket := c.socket
-	if secure, ok := socket.(*secureSocket); ok {
-		socket = secure.NetConn()
-	}
+	socket := underlying(c.socket)
 	if tcp, ok := socket.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // fails only if it is closed already
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/core"
 )
 
 const anyLoopbackPort = "127.0.0.1:0"
@@ -27,13 +29,29 @@ func (s *Server) listen(options *Options) error {
 	if options.TLS == nil {
 		return nil
 	}
-	secure, err := listenSecurely(*options.TLS, time.Duration(settings.HandshakeTimeoutMs)*time.Millisecond, s.logger)
+	err := s.listenSecurely(options.TLS, settings)
 	if err != nil {
 		s.closeListeners()
-		return err
 	}
-	s.listeners = append(s.listeners, secure)
-	settings.Security.X509, settings.Security.SecureClientPort = true, int(addrPortOf(secure.Addr()).Port())
+	return err
+}
+
+func (s *Server) listenSecurely(options *TLS, settings *core.Settings) error {
+	config, err := options.Config(s.logger)
+	if err != nil {
+		return errors.WithMessage(err, "TLS for clients")
+	}
+	s.tls = clientTLS{config, time.Duration(settings.HandshakeTimeoutMs) * time.Millisecond, options.PortUnification}
+	settings.Security.X509 = true
+	if options.PortUnification && options.Listen == "" && len(s.listeners) > 0 {
+		return nil
+	}
+	listener, err := net.Listen("tcp", cmp.Or(options.Listen, anyLoopbackPort))
+	if err != nil {
+		return errors.Wrap(err, "cannot listen on secureClientPort: stop the program that uses the address, or choose another")
+	}
+	s.listeners = append(s.listeners, &secureListener{listener, config})
+	settings.Security.SecureClientPort = int(addrPortOf(listener.Addr()).Port())
 	s.logger.Info("listening for TLS clients", "secureAddress", s.SecureAddr())
 	return nil
 }
@@ -51,6 +69,9 @@ func (s *Server) Addr() string { return s.listeners[0].Addr().String() }
 func (s *Server) SecureAddr() string {
 	if secure, ok := s.listeners[len(s.listeners)-1].(*secureListener); ok {
 		return secure.Addr().String()
+	}
+	if s.tls.portUnification {
+		return s.Addr()
 	}
 	return ""
 }

@@ -56,8 +56,7 @@ func (s *Server) refreshHostMetrics() {
 func (s *Server) markSecure(connections []monitor.Connection) {
 	for i := range connections {
 		if c := s.conns[core.ConnID(connections[i].ID)]; c != nil {
-			connections[i].Secure = s.options.TLS != nil &&
-				addrPortOf(c.socket.LocalAddr()).Port() == addrPortOf(s.listeners[len(s.listeners)-1].Addr()).Port()
+			connections[i].Secure = c.isSecure()
 		}
 	}
 }

@@ -54,6 +54,7 @@ type Options struct {
 // A Server is a running standalone server.
 type Server struct {
 	listeners []net.Listener // the plain one first
+	tls       clientTLS
 	auditor   auditor
 	logger    *slog.Logger
 	clock     func() core.Time

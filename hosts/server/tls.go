@@ -2,19 +2,17 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
-	"io"
+	"crypto/x509"
 	"log/slog"
-	"net"
-	"time"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/afero"
 
-	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
+	"github.com/paddock-zk/paddock/hosts/internal/revocation"
 )
 
 // A Store is the path and password of a PEM, PKCS#12 or JKS file.
@@ -32,8 +30,10 @@ const (
 
 // TLS configures the secure client port.
 type TLS struct {
-	// Listen is a host:port. Empty is a free port on 127.0.0.1.
+	// Listen is a host:port. Empty is a free port on 127.0.0.1 or, with PortUnification, none.
 	Listen string
+	// PortUnification serves TLS on the plain port too.
+	PortUnification bool
 	// Only leaves out the plain port, so Options.Listen is not used.
 	Only bool
 
@@ -49,119 +49,81 @@ type TLS struct {
 	// NoReverseLookup leaves only the address for that check.
 	NoReverseLookup bool
 
-	// These are as in tls.Config.
+	// CheckCRL and CheckOCSP refuse a client whose certificate is revoked, or whose issuer cannot be asked.
+	CheckCRL, CheckOCSP bool
+
+	// These are as in tls.Config, except that naming any suite of TLS 1.3 turns its others off.
 	MinVersion, MaxVersion uint16
 	CipherSuites           []uint16
 }
 
-// A secureListener accepts connections whose handshake is still to come.
-type secureListener struct {
-	net.Listener
-	options TLS
-	source  *keystore.Source
-	logger  *slog.Logger
-	timeout time.Duration
-}
-
-func listenSecurely(options TLS, timeout time.Duration, logger *slog.Logger) (_ *secureListener, err error) {
-	if options.Fs == nil {
-		options.Fs = disk.New()
+// Config opens the stores, and returns what a listener needs in order to serve TLS in this way.
+// It is for a port of the caller's own, such as one for HTTPS. The logger is told of a reload that fails.
+func (t TLS) Config(logger *slog.Logger) (*tls.Config, error) {
+	if t.Fs == nil {
+		t.Fs = disk.New()
 	}
-	if options.TrustStore.Path == "" && options.ClientAuth != NoCertificate {
+	if t.TrustStore.Path == "" && t.ClientAuth != NoCertificate {
 		return nil, errors.New("there is nothing to check clients' certificates against: set ssl.trustStore.location, or ssl.clientAuth=none")
 	}
-	l := &secureListener{options: options, logger: logger, timeout: timeout}
-	l.source, err = keystore.Open(options.Fs, options.KeyStore, options.TrustStore)
-	if err != nil {
-		return nil, errors.WithMessage(err, "secureClientPort")
-	}
-	l.Listener, err = net.Listen("tcp", cmp.Or(options.Listen, anyLoopbackPort))
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot listen on secureClientPort: stop the program that uses the address, or choose another")
-	}
-	return l, nil
-}
-
-func (l *secureListener) Accept() (net.Conn, error) {
-	socket, err := l.Listener.Accept()
+	source, err := keystore.Open(t.Fs, t.KeyStore, t.TrustStore)
 	if err != nil {
 		return nil, err
 	}
-	return &secureSocket{tls.Server(socket, &tls.Config{GetConfigForClient: l.configure}), l}, nil
+	h := &handshaker{t, source, revocation.New(t.CheckCRL, t.CheckOCSP), logger}
+	return &tls.Config{GetConfigForClient: h.configure}, nil
 }
 
-func (l *secureListener) configure(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-	o := &l.options
-	if !o.NoReload {
-		if err := l.source.Refresh(); err != nil {
-			l.logger.Warn("cannot reload the certificates of secureClientPort, so the old ones stay in use", "error", err.Error())
+type handshaker struct {
+	TLS
+	source  *keystore.Source
+	revoked *revocation.Checker
+	logger  *slog.Logger
+}
+
+func (h *handshaker) configure(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+	if !h.NoReload {
+		if err := h.source.Refresh(); err != nil {
+			h.logger.Warn("cannot reload the certificates, so the old ones stay in use", "error", err.Error())
 		}
 	}
-	credentials := l.source.Current()
+	credentials := h.source.Current()
+	host := cmp.Or(hello.ServerName, addrPortOf(hello.Conn.LocalAddr()).Addr().Unmap().String())
 	config := &tls.Config{
-		Certificates: []tls.Certificate{credentials.Identity}, ClientCAs: credentials.Roots, ClientAuth: tls.RequireAndVerifyClientCert,
-		MinVersion: max(o.MinVersion, tls.VersionTLS12), MaxVersion: o.MaxVersion, CipherSuites: o.CipherSuites,
+		Certificates: credentials.IdentitiesFor(x509.ExtKeyUsageServerAuth, host),
+		ClientCAs:    credentials.Roots, ClientAuth: tls.RequireAndVerifyClientCert,
+		MinVersion: max(h.MinVersion, tls.VersionTLS12), MaxVersion: h.MaxVersion, CipherSuites: h.CipherSuites,
+		VerifyConnection:       func(state tls.ConnectionState) error { return h.verify(hello, &state) },
 		SessionTicketsDisabled: true, // a ticket would still be accepted after the trust store has changed
 	}
-	switch o.ClientAuth {
+	switch h.ClientAuth {
 	case WantCertificate:
 		config.ClientAuth = tls.VerifyClientCertIfGiven
 	case NoCertificate:
 		config.ClientAuth = tls.NoClientCert
 	}
-	config.VerifyConnection = func(state tls.ConnectionState) error {
-		if o.CheckClientHost && len(state.PeerCertificates) > 0 &&
-			!keystore.MatchesAddress(hello.Context(), state.PeerCertificates[0], addrPortOf(hello.Conn.RemoteAddr()).Addr(), !o.NoReverseLookup) {
-			return errors.New("the certificate does not name the client's host, as ssl.clientHostnameVerification requires")
+	// Go has no setting for the suites of TLS 1.3, but it chooses from this very slice. Should that change, verify still refuses the rest.
+	for i, suite := range hello.CipherSuites {
+		if h.forbids(suite) {
+			hello.CipherSuites[i] = 0
 		}
-		return nil
 	}
 	return config, nil
 }
 
-type secureSocket struct {
-	*tls.Conn
-	listener *secureListener
+func isTLS13Suite(suite uint16) bool { return suite>>8 == 0x13 }
+
+func (h *handshaker) forbids(suite uint16) bool {
+	return isTLS13Suite(suite) && slices.ContainsFunc(h.CipherSuites, isTLS13Suite) && !slices.Contains(h.CipherSuites, suite)
 }
 
-// CloseWrite does not wait, because TLS has an alert to send, and the caller holds a lock that the engine takes.
-func (s *secureSocket) CloseWrite() error {
-	go func() {
-		if s.Conn.CloseWrite() != nil {
-			_ = s.NetConn().Close() // the handshake is unfinished, or the client does not read
-		}
-	}()
-	return nil
-}
-
-// handshake returns the subject of the client's certificate, if it has shown one.
-func (s *secureSocket) handshake() (subject string, shown bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), s.listener.timeout)
-	defer cancel()
-	if err := s.HandshakeContext(ctx); err != nil {
-		return "", false, err
+func (h *handshaker) verify(hello *tls.ClientHelloInfo, state *tls.ConnectionState) error {
+	if h.forbids(state.CipherSuite) {
+		return errors.Errorf("%s is not among the configured cipher suites", tls.CipherSuiteName(state.CipherSuite))
 	}
-	if chain := s.ConnectionState().PeerCertificates; len(chain) > 0 {
-		subject, err = keystore.Subject(chain[0])
-		return subject, true, err
+	if h.CheckClientHost && len(state.PeerCertificates) > 0 &&
+		!keystore.MatchesAddress(hello.Context(), state.PeerCertificates[0], addrPortOf(hello.Conn.RemoteAddr()).Addr(), !h.NoReverseLookup) {
+		return errors.New("the certificate does not name the client's host, as ssl.clientHostnameVerification requires")
 	}
-	return "", false, nil
-}
-
-// handshakeTLS does the TLS handshake, if the socket has one, and reports whether the connection may be read.
-// The engine knows of the connection by now, so its limits count those that stall here.
-func (c *conn) handshakeTLS() bool {
-	socket, isSecure := c.socket.(*secureSocket)
-	if !isSecure {
-		return true
-	}
-	subject, shown, err := socket.handshake()
-	switch {
-	case errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed): // a probe of the port, or the engine has given its reason
-	case err != nil:
-		c.server.logger.Warn("closing a connection: the TLS handshake failed", "client", socket.RemoteAddr().String(), "error", err.Error())
-	case shown:
-		c.server.Drive(func(core.Time) { c.server.engine.Certify(c.id, subject) })
-	}
-	return err == nil
+	return h.revoked.Check(state.VerifiedChains)
 }

@@ -1,3 +1,6 @@
+// Java accepts certificates with negative serial numbers, and copies of its cacerts hold one.
+//go:debug x509negativeserial=1
+
 // Command paddock is a server that can stand in for Apache ZooKeeper, and the tools that go with it.
 package main
 

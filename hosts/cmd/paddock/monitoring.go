@@ -27,6 +27,9 @@ func (f *serveFlags) startAdmin(cfg *config.Config, logger *slog.Logger) (*admin
 	if err == nil && web.AdminAddr()+web.MetricsAddr() != "" {
 		logger.Info("serving HTTP", "adminAddress", web.AdminAddr(), "metricsAddress", web.MetricsAddr())
 	}
+	if err == nil && web.SecureMetricsAddr() != "" {
+		logger.Info("serving metrics over HTTPS", "secureMetricsAddress", web.SecureMetricsAddr())
+	}
 	return web, err
 }
 

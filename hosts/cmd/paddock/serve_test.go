@@ -50,8 +50,9 @@ func paddock(t *testing.T, dir string, args ...string) *exec.Cmd {
 
 // A serving is a process that has logged that it is ready, with the fields of that line.
 type serving struct {
-	Msg, Address, DataDir string
-	Nodes, Sessions       int
+	Msg, Address, DataDir              string
+	AdminAddress, SecureMetricsAddress string
+	Nodes, Sessions                    int
 
 	command *exec.Cmd
 	log     *bufio.Reader

@@ -7,6 +7,7 @@ package admin
 
 import (
 	"cmp"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,6 +22,8 @@ import (
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/internal/kerberos"
+	"github.com/paddock-zk/paddock/hosts/internal/unified"
+	"github.com/paddock-zk/paddock/hosts/server"
 )
 
 const maxHeaderBytes = 64 << 10 // which holds the 48,000 bytes that Windows allows a Kerberos token
@@ -49,6 +52,7 @@ type Server struct {
 	options                Options
 	node                   atomic.Pointer[Node]
 	adminAddr, metricsAddr string
+	secureMetricsAddr      string
 	servers                []*http.Server
 	serving                sync.WaitGroup
 	snapshots, restores    rateLimiter
@@ -59,12 +63,15 @@ func Start(options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Server{options: options}
 	probes := map[string]http.Handler{"/metrics": s.metricsHandler(), "/live": http.HandlerFunc(s.live), "/ready": http.HandlerFunc(s.ready)}
-	var err error
-	s.metricsAddr, err = s.serve(options.MetricsListen, probes, http.NotFound)
+	secureAdmin, err := s.securer(options.AdminTLS)
 	if err != nil {
-		return nil, errors.Wrap(err, "cannot listen for metrics: stop the program that uses the address, or change metricsProvider.httpPort")
+		return nil, errors.WithMessage(err, "HTTPS for the admin server")
 	}
-	s.adminAddr, err = s.serve(options.AdminListen, probes, s.routeCommand)
+	if err := s.serveMetrics(probes); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.adminAddr, err = s.serve(options.AdminListen, secureAdmin, probes, s.routeCommand)
 	if err != nil && options.AdminPinned {
 		s.Close()
 		return nil, errors.Wrap(err, "cannot listen for the admin server: stop the program that uses the address, change admin.serverPort, or set admin.enableServer=false")
@@ -74,7 +81,37 @@ func Start(options Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) serve(address string, probes map[string]http.Handler, rest http.HandlerFunc) (bound string, err error) {
+func (s *Server) serveMetrics(probes map[string]http.Handler) error {
+	t := s.options.MetricsTLS
+	secure, err := s.securer(t)
+	if err != nil {
+		return errors.WithMessage(err, "HTTPS for metrics")
+	}
+	if t != nil && !t.PortUnification {
+		s.secureMetricsAddr, err = s.serve(t.Listen, secure, probes, http.NotFound)
+		secure = nil
+	}
+	if err == nil {
+		s.metricsAddr, err = s.serve(s.options.MetricsListen, secure, probes, http.NotFound)
+	}
+	return errors.Wrap(err, "cannot listen for metrics: stop the program that uses the address, or change metricsProvider.httpPort or httpsPort")
+}
+
+// A securer adds TLS to a listener. Nil leaves it plain.
+type securer func(net.Listener) net.Listener
+
+func (s *Server) securer(t *server.TLS) (securer, error) {
+	if t == nil {
+		return nil, nil
+	}
+	tlsConfig, err := t.Config(s.options.Logger)
+	if t.PortUnification {
+		return func(l net.Listener) net.Listener { return unified.NewListener(l, tlsConfig) }, err
+	}
+	return func(l net.Listener) net.Listener { return tls.NewListener(l, tlsConfig) }, err
+}
+
+func (s *Server) serve(address string, secure securer, probes map[string]http.Handler, rest http.HandlerFunc) (bound string, err error) {
 	if address == "" {
 		return "", nil
 	}
@@ -82,19 +119,22 @@ func (s *Server) serve(address string, probes map[string]http.Handler, rest http
 	if err != nil {
 		return "", err
 	}
+	if secure != nil {
+		listener = secure(listener)
+	}
 	host, _, _ := net.SplitHostPort(address) // Listen has accepted it
 	guard := guard{name: host, isLoopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback()}
 	idle := s.options.IdleTimeout
-	server := &http.Server{
+	web := &http.Server{
 		Handler: guard.protect(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			cmp.Or[http.Handler](probes[strings.TrimSuffix(r.URL.Path, "/")], rest).ServeHTTP(w, r)
 		})),
 		ReadTimeout: idle, WriteTimeout: idle, IdleTimeout: idle, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 	}
-	s.servers = append(s.servers, server)
+	s.servers = append(s.servers, web)
 	s.serving.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.options.Logger.Error("an HTTP port has stopped serving", "address", address, "error", err)
 		}
 	})
@@ -110,10 +150,13 @@ func (s *Server) AdminAddr() string { return s.adminAddr }
 // MetricsAddr returns the host:port that is for metrics alone, or "" if there is none.
 func (s *Server) MetricsAddr() string { return s.metricsAddr }
 
+// SecureMetricsAddr returns the host:port that is for metrics over HTTPS alone, or "" if there is none.
+func (s *Server) SecureMetricsAddr() string { return s.secureMetricsAddr }
+
 // Close ends all requests, and frees the ports.
 func (s *Server) Close() {
-	for _, server := range s.servers {
-		_ = server.Close() // it has nothing to lose
+	for _, web := range s.servers {
+		_ = web.Close() // it has nothing to lose
 	}
 	s.serving.Wait()
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/paddock-zk/paddock/hosts/server"
 )
 
 const (
@@ -23,6 +25,10 @@ const (
 type Monitoring struct {
 	// AdminListen and MetricsListen are each a host:port, or empty for no such server.
 	AdminListen, MetricsListen string
+	// AdminTLS, if set, is spoken at AdminListen: in place of plain HTTP or, with PortUnification, beside it.
+	AdminTLS *server.TLS
+	// MetricsTLS, if set, is spoken at its own Listen or, with PortUnification, at MetricsListen.
+	MetricsTLS *server.TLS
 	// AdminAsked is false if the admin server is on only by default.
 	AdminAsked bool
 	// AdminPinned is true if its address or port was given, so that failing to listen must stop the start.
@@ -47,22 +53,24 @@ type Setting struct {
 
 // monitoringKeys are read together, by chooseMonitoring.
 func monitoringKeys() table {
-	const https = "HTTPS on the admin server"
 	keys := table{
 		{"admin.enableServer", honoured, guarded, nil},
 		{"admin.serverAddress", honoured, guarded, nil},
 		{"admin.snapshot.enabled", honoured, guarded, nil},
 		{"admin.restore.enabled", honoured, guarded, nil},
 		{"metricsProvider.httpHost", honoured, guarded, nil},
-		{"metricsProvider.ssl.*", refused, guarded, refuseUnless("HTTPS for metrics", off)},
-		{"metricsProvider.httpsPort", refused, guarded, refuseUnless("HTTPS for metrics", nil)},
+		{"metricsProvider.ssl.*", refused, guarded, refuseUnless("an unknown setting of HTTPS for metrics", off)},
 	}
 	for _, name := range strings.Fields(`admin.serverPort admin.commandURL admin.idleTimeout admin.rateLimiterIntervalInMS
 		metricsProvider.className metricsProvider.httpPort fsync.warningthresholdms`) {
 		keys = append(keys, key{name, honoured, 0, nil})
 	}
-	for _, name := range strings.Fields("admin.forceHttps admin.portUnification admin.needClientAuth") {
-		keys = append(keys, key{name, refused, guarded, refuseUnless(https, off)})
+	for _, name := range strings.Fields(`admin.forceHttps admin.portUnification admin.needClientAuth metricsProvider.httpsPort
+		metricsProvider.ssl.keyStore.location metricsProvider.ssl.keyStore.password metricsProvider.ssl.keyStore.type
+		metricsProvider.ssl.trustStore.location metricsProvider.ssl.trustStore.password metricsProvider.ssl.trustStore.type
+		metricsProvider.ssl.need.client.auth metricsProvider.ssl.want.client.auth
+		metricsProvider.ssl.enabledProtocols metricsProvider.ssl.ciphersuites`) {
+		keys = append(keys, key{name, honoured, guarded | optIn, nil})
 	}
 	for _, name := range strings.Fields(`admin.httpVersion metricsProvider.exportJvmInfo metricsProvider.numWorkerThreads
 		metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs`) {
@@ -81,7 +89,7 @@ func (l *loader) chooseMonitoring() {
 	enabled := l.options.File != "" || m.AdminPinned
 	m.AdminAsked = l.read("admin.enableServer", onUnlessFalse(&enabled)) || m.AdminPinned
 	if enabled {
-		m.AdminListen = net.JoinHostPort(host, strconv.Itoa(port))
+		m.AdminListen, m.AdminTLS = net.JoinHostPort(host, strconv.Itoa(port)), l.readAdminTLS()
 	}
 	l.read("admin.commandURL", commandURL(&m.CommandURL))
 	l.read("admin.snapshot.enabled", boolean(&m.AllowSnapshot))
@@ -101,9 +109,16 @@ func (l *loader) chooseMetricsAddress() {
 	if err != nil { // there is only a secure port
 		host = "127.0.0.1"
 	}
-	port := defaultMetricsPort
+	const none = -1
+	port, securePort := defaultMetricsPort, none
 	l.read("metricsProvider.httpHost", listenHost(&host))
-	enabled := l.read("metricsProvider.httpPort", between(&port, decimal, 0, maxPort))
+	if e, _ := l.effective("metricsProvider.httpsPort"); e.value != "" {
+		l.read("metricsProvider.httpsPort", between(&securePort, decimal, none, maxPort))
+	}
+	if securePort != none {
+		port = none
+	}
+	enabled := l.read("metricsProvider.httpPort", between(&port, decimal, none, maxPort)) || securePort != none
 	l.read("metricsProvider.className", func(class string) (string, error) {
 		enabled = class == prometheusProvider
 		if enabled || strings.HasPrefix(class, metricsProviders+"impl.") {
@@ -111,8 +126,16 @@ func (l *loader) chooseMetricsAddress() {
 		}
 		return "has no effect: the only provider here is " + prometheusProvider, nil
 	})
-	if enabled {
-		l.Monitoring.MetricsListen = net.JoinHostPort(host, strconv.Itoa(port))
+	m := &l.Monitoring
+	if enabled && port != none {
+		m.MetricsListen = net.JoinHostPort(host, strconv.Itoa(port))
+	}
+	if enabled && securePort != none {
+		m.MetricsTLS = l.readMetricsTLS()
+		m.MetricsTLS.PortUnification = securePort == port && port != 0
+		if !m.MetricsTLS.PortUnification {
+			m.MetricsTLS.Listen = net.JoinHostPort(host, strconv.Itoa(securePort))
+		}
 	}
 }
 

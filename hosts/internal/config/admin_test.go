@@ -45,12 +45,11 @@ func TestWhereHTTPListens(t *testing.T) {
 
 func TestBadMonitoringKeysStopTheStart(t *testing.T) {
 	for line, want := range map[string]string{
-		"admin.forceHttps=true":         "HTTPS",
-		"metricsProvider.httpPort=http": "whole number",
-		"admin.serverAddress=a:80":      "no port",
-		"admin.commandURL=commands":     "a path",
-		"admin.restore.enable=false":    "did you mean admin.restore.enabled?",
-		"metricsProvider.httpsPort=443": "HTTPS",
+		"metricsProvider.httpPort=http":   "whole number",
+		"admin.serverAddress=a:80":        "no port",
+		"admin.commandURL=commands":       "a path",
+		"admin.restore.enable=false":      "did you mean admin.restore.enabled?",
+		"metricsProvider.ssl.keystore=/k": "unknown",
 	} {
 		_, err := load(t, minimal+line, Options{})
 		wantError(t, err, "zoo.cfg:3", want)

@@ -43,9 +43,13 @@ func (l *loader) listMonitoringDifferences() {
 		"The admin server moves to loopback, %s. To keep it on every interface, set admin.serverAddress=0.0.0.0.", m.AdminListen)
 	l.differ(m.AdminListen != "" && (m.AllowSnapshot || m.AllowRestore),
 		"The admin commands snapshot and restore need the super user, or an ACL on / that names the caller.")
-	host, _, _ := net.SplitHostPort(m.MetricsListen)
+	metrics := m.MetricsListen
+	if metrics == "" && m.MetricsTLS != nil {
+		metrics = m.MetricsTLS.Listen
+	}
+	host, _, _ := net.SplitHostPort(metrics)
 	l.differ(!isEveryInterface(host) && !l.isGiven("metricsProvider.httpHost"),
-		"The metrics port moves to %s. To keep it on every interface, set metricsProvider.httpHost=0.0.0.0.", m.MetricsListen)
+		"The metrics port moves to %s. To keep it on every interface, set metricsProvider.httpHost=0.0.0.0.", metrics)
 	l.differ(!l.isGiven("4lw.commands.whitelist"),
 		"The words conf, envi, isro, mntr and ruok are allowed besides srvr. To allow only srvr, set 4lw.commands.whitelist=srvr.")
 	l.differ(true, "There is no JMX, and mntr and /metrics have fewer figures. docs/monitoring.md lists them.")
@@ -67,6 +71,7 @@ func (l *loader) listEnsembleDifferences() {
 	l.differ(true, "Paddock and ZooKeeper cannot share an ensemble. Run this check on every member, then stop them all before you start Paddock.")
 	l.differ(e.Secret != "", "Members link only if each has the same peer secret. This check sees only this member's.")
 	l.differ(slices.ContainsFunc(peerSASLKeys, l.has), "Members authenticate with the peer secret or sslQuorum, and not with SASL.")
+	l.differ(e.TLS != nil, "Members use TLS 1.3 with any of its suites, and refuse certificates signed with SHA-1.")
 	l.differ(e.TLS != nil && l.has("portUnification"), "Members accept only TLS from one another, in spite of portUnification.")
 	l.differ(l.has("localSessionsEnabled"), "There are no local sessions: opening or closing any session is a write.")
 	l.differ(l.has("observerMasterPort"), "Observers follow the leader, and observerMasterPort is not opened.")

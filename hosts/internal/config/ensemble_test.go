@@ -66,10 +66,12 @@ func TestEveryEnsembleKeyTakesEffect(t *testing.T) {
 		ssl.quorum.hostnameVerification=false
 		ssl.quorum.clientHostnameVerification=false
 		ssl.quorum.allowReverseDnsLookup=false
+		ssl.quorum.ocsp=true
+		com.sun.net.ssl.checkRevocation=true
 		sslQuorumReloadCertFiles=true`: func(e *replica.Ensemble) {
 			e.TLS = &replica.TLS{
 				KeyStore: replica.Store{Path: "/k", Password: secret}, TrustStore: replica.Store{Path: "/t", Password: "p"},
-				SkipHostCheck: true, SkipCallerHostCheck: true, NoReverseLookup: true, Reload: true,
+				SkipHostCheck: true, SkipCallerHostCheck: true, NoReverseLookup: true, Reload: true, CheckCRL: true, CheckOCSP: true,
 			}
 		},
 	} {

@@ -70,7 +70,7 @@ func ensembleKeys() table {
 		ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification ssl.quorum.allowReverseDnsLookup`) {
 		keys = append(keys, key{name, honoured, guarded, nil})
 	}
-	for _, name := range peerSASLKeys {
+	for _, name := range append(strings.Fields("ssl.quorum.crl ssl.quorum.ocsp ssl.quorum.enabledProtocols ssl.quorum.ciphersuites"), peerSASLKeys...) {
 		keys = append(keys, key{name, honoured, guarded | optIn, nil})
 	}
 	return keys
@@ -78,8 +78,7 @@ func ensembleKeys() table {
 
 func refusedKeys() table {
 	const (
-		groups     = "hierarchical quorums"
-		revocation = "checks for revoked certificates"
+		groups = "hierarchical quorums"
 	)
 	refuse := func(name, feature string, harmless ...string) key {
 		return key{name, refused, guarded, refuseUnless(feature, harmless)}
@@ -88,15 +87,10 @@ func refusedKeys() table {
 		refuse("group.*", groups),
 		refuse("weight.*", groups),
 		refuse("oraclePath", "a quorum oracle"),
-		refuse("ssl.quorum.crl", revocation, off...),
-		refuse("ssl.quorum.ocsp", revocation, off...),
 		refuse("ssl.quorum.*", "an unknown or Java-only setting of TLS between members", off...),
 
-		refuse("ssl.crl", revocation, off...),
-		refuse("ssl.ocsp", revocation, off...),
 		refuse("ssl.authProvider", "another authentication scheme for certificates", "x509"),
 		refuse("ssl.*", "an unknown or Java-only setting of TLS for clients", off...),
-		refuse("client.portUnification", "TLS and plain text on one port", off...),
 		refuse("audit.impl.class", "an audit log in a Java class", "org.apache.zookeeper.audit.Slf4jAuditLogger"),
 
 		refuse("emulate353TTLNodes", "the TTL nodes of ZooKeeper 3.5.3", off...),
@@ -124,8 +118,7 @@ const ignoredNames = `
 	forward_learner_requests_to_commit_processor_disabled commitProcessor.* fastleader.*
 	follower.* leader.* learner.* observer.* multiAddress.* messageTracker.*
 
-	portUnification ssl.quorum.protocol ssl.quorum.enabledProtocols ssl.quorum.ciphersuites
-	ssl.quorum.clientAuth ssl.quorum.handshakeDetectionTimeoutMillis
+	portUnification ssl.quorum.protocol ssl.quorum.clientAuth ssl.quorum.handshakeDetectionTimeoutMillis
 
 	jaasLoginRenew kerberos.* kinit requireKerberosConfig
 	quorum.auth.kerberos.servicePrincipal

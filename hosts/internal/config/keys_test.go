@@ -109,7 +109,7 @@ func TestLinesThatStopTheStart(t *testing.T) {
 		"group.1=1:2:3":                   "hierarchical quorums",
 		"weight.1=1":                      "hierarchical quorums",
 		"oraclePath=/o":                   "oracle",
-		"ssl.quorum.ocsp=true":            "revoked",
+		"ssl.context.supplier.class=a.B":  "Java-only",
 		"ssl.quorum.keystore.location=/k": "unknown",
 		"paddock.peersecret=x":            "did you mean paddock.peerSecret?",
 		"authProvider.1=org.example.Auth": "authentication scheme",
@@ -136,8 +136,8 @@ func TestLinesThatStopTheStart(t *testing.T) {
 	}
 	_, err := load(t, minimal+"maxSessionTimeout=5000", Options{})
 	wantError(t, err, "minSessionTimeout (6000 ms) is above maxSessionTimeout (5000 ms)")
-	_, err = load(t, minimal, flags("zookeeper.ssl.crl=true"))
-	wantError(t, err, "-D: ssl.crl")
+	_, err = load(t, minimal, flags("zookeeper.ssl.authProvider=mine"))
+	wantError(t, err, "-D: ssl.authProvider")
 }
 
 func TestLinesThatChangeNothing(t *testing.T) {

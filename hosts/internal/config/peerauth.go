@@ -35,7 +35,7 @@ func (l *loader) choosePeerAuth(e *replica.Ensemble) {
 	l.read("sslQuorum", strictBoolean(&useTLS))
 	if useTLS {
 		e.TLS = l.readQuorumTLS()
-	} else if store, _ := l.effective("ssl.quorum.keyStore.location"); store.value != "" {
+	} else if store, _ := l.effective("ssl.quorum.keyStore.location"); store.value != "" && !l.has("admin.forceHttps") && !l.has("admin.portUnification") {
 		l.warn(store, "has no effect without sslQuorum=true")
 	}
 	for _, name := range peerSASLKeys {
@@ -64,6 +64,7 @@ func (l *loader) readQuorumTLS() *replica.TLS {
 	l.read("ssl.quorum.clientHostnameVerification", boolean(&checkCaller))
 	l.read("ssl.quorum.allowReverseDnsLookup", boolean(&reverseLookup))
 	l.read("sslQuorumReloadCertFiles", strictBoolean(&t.Reload))
+	t.CheckCRL, t.CheckOCSP = l.readRevocation("ssl.quorum.")
 	t.SkipHostCheck, t.SkipCallerHostCheck, t.NoReverseLookup = !checkHost, !checkCaller, !reverseLookup
 	return t
 }

@@ -40,7 +40,8 @@ func securityKeys(s *core.Settings) table {
 		secureClientPort secureClientPortAddress client.certReload ssl.clientAuth ssl.protocol ssl.enabledProtocols ssl.ciphersuites
 		ssl.keyStore.location ssl.keyStore.password ssl.keyStore.passwordPath ssl.keyStore.type
 		ssl.trustStore.location ssl.trustStore.password ssl.trustStore.passwordPath ssl.trustStore.type
-		ssl.hostnameVerification ssl.clientHostnameVerification ssl.allowReverseDnsLookup`) {
+		ssl.hostnameVerification ssl.clientHostnameVerification ssl.allowReverseDnsLookup
+		client.portUnification ssl.crl ssl.ocsp ` + jvmRevocationKey) {
 		keys = append(keys, key{name, honoured, traits, nil})
 	}
 	return keys

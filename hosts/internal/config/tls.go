@@ -23,16 +23,27 @@ func (l *loader) hasOnlySecurePort() bool {
 // chooseTLS comes after chooseAddress.
 func (l *loader) chooseTLS() {
 	port, _ := l.effective("secureClientPort")
-	if port.value == "" {
-		if e, _ := l.effective("secureClientPortAddress"); e.value != "" {
-			l.refuse(e, "is given without secureClientPort: add that, or remove this")
-		}
-		if e, _ := l.effective("ssl.keyStore.location"); e.value != "" {
-			l.warn(e, "has no effect without secureClientPort")
-		}
+	keys, _ := l.effective("ssl.keyStore.location")
+	t := &server.TLS{Only: l.hasOnlySecurePort() && l.Listen == ""}
+	l.read("client.portUnification", onOrOff(&t.PortUnification))
+	if port.value != "" {
+		t.Listen = l.secureAddress(port)
+	} else if e, _ := l.effective("secureClientPortAddress"); e.value != "" {
+		l.refuse(e, "is given without secureClientPort: add that, or remove this")
+	}
+	switch {
+	case port.value != "":
+	case keys.value == "" && t.PortUnification:
+		e, _ := l.effective("client.portUnification")
+		l.warn(e, "has no effect without ssl.keyStore.location")
+		return
+	case keys.value == "":
+		return
+	case !t.PortUnification:
+		l.warn(keys, "has no effect without secureClientPort or client.portUnification")
 		return
 	}
-	t := &server.TLS{Listen: l.secureAddress(port), Only: l.Listen == "", KeyStore: l.readStore("ssl.keyStore")}
+	t.KeyStore = l.readStore("ssl.keyStore")
 	l.read("ssl.clientAuth", clientAuth(&t.ClientAuth))
 	if t.ClientAuth != server.NoCertificate {
 		t.TrustStore = l.readStore("ssl.trustStore")
@@ -45,14 +56,32 @@ func (l *loader) chooseTLS() {
 	t.NoReverseLookup = !reverseLookup
 	t.NoReload, t.CheckClientHost = !reload, t.CheckClientHost && checkHosts
 
+	t.CheckCRL, t.CheckOCSP = l.readRevocation("ssl.")
+	l.chooseProtocols(t, "ssl.")
+	l.TLS, l.Engine.Security.X509 = t, true
+}
+
+// jvmRevocationKey is the default of ssl.crl and ssl.quorum.crl.
+const jvmRevocationKey = "com.sun.net.ssl.checkRevocation"
+
+func (l *loader) readRevocation(prefix string) (crl, ocsp bool) {
+	if !l.read(prefix+"crl", onOrOff(&crl)) {
+		e, _ := l.effective(jvmRevocationKey)
+		crl = strings.EqualFold(e.value, "true")
+	}
+	l.read(prefix+"ocsp", onOrOff(&ocsp))
+	return crl, ocsp
+}
+
+// chooseProtocols reads the versions and suites from the keys with a prefix.
+func (l *loader) chooseProtocols(t *server.TLS, prefix string) {
 	t.MinVersion, t.MaxVersion = tls.VersionTLS12, tls.VersionTLS13
-	if e, _ := l.effective("ssl.enabledProtocols"); e.value != "" {
+	if e, _ := l.effective(prefix + "enabledProtocols"); e.value != "" {
 		l.read(e.key, protocols(t))
-	} else if e, _ := l.effective("ssl.protocol"); e.value != "" && e.value != "TLS" {
+	} else if e, _ := l.effective("ssl.protocol"); prefix == "ssl." && e.value != "" && e.value != "TLS" {
 		l.read(e.key, protocols(t))
 	}
-	l.read("ssl.ciphersuites", cipherSuites(t))
-	l.TLS, l.Engine.Security.X509 = t, true
+	l.read(prefix+"ciphersuites", cipherSuites(t))
 }
 
 func (l *loader) secureAddress(port entry) string {
@@ -107,30 +136,23 @@ func cipherSuites(t *server.TLS) setter {
 		if len(names) == 0 {
 			return "", nil
 		}
-		var named13, omitted13 []string
+		var has12, has13 bool
 		for _, suite := range tls.CipherSuites() {
-			named, is13 := slices.Contains(names, suite.Name), slices.Contains(suite.SupportedVersions, tls.VersionTLS13)
-			switch {
-			case is13 && named:
-				named13 = append(named13, suite.Name)
-			case is13:
-				omitted13 = append(omitted13, suite.Name)
-			case named:
+			if slices.Contains(names, suite.Name) {
+				is13 := slices.Contains(suite.SupportedVersions, tls.VersionTLS13)
+				has12, has13 = has12 || !is13, has13 || is13
 				t.CipherSuites = append(t.CipherSuites, suite.ID)
 			}
 		}
-		if len(named13) == 0 {
+		if !has13 {
 			t.MaxVersion = tls.VersionTLS12
 		}
-		if len(t.CipherSuites) == 0 {
+		if !has12 {
 			t.MinVersion = tls.VersionTLS13
 		}
-		switch lacking := len(slices.Compact(slices.Sorted(slices.Values(names)))) - len(named13) - len(t.CipherSuites); {
+		switch lacking := len(slices.Compact(slices.Sorted(slices.Values(names)))) - len(t.CipherSuites); {
 		case t.MinVersion > t.MaxVersion:
 			return "", errors.New("has no suite that Paddock offers for the enabled protocols: add one, such as TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 for TLSv1.2")
-		case t.MaxVersion == tls.VersionTLS13 && len(omitted13) > 0:
-			return "", fmt.Errorf("has only some suites of TLS 1.3, which Paddock cannot turn off singly: add %s, or set ssl.enabledProtocols=TLSv1.2",
-				strings.Join(omitted13, " and "))
 		case lacking > 0:
 			warning = fmt.Sprintf("has %d suites that are unknown or weak, and are left out", lacking)
 		}

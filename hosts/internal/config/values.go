@@ -195,7 +195,7 @@ func refuseUnless(feature string, harmless []string) setter {
 		if emptyOrAmong(value, harmless) {
 			return "", nil
 		}
-		return "", fmt.Errorf("asks for %s, which Paddock does not support yet: remove it to run without", feature)
+		return "", fmt.Errorf("asks for %s, which Paddock does not support: remove it to run without", feature)
 	}
 }
 

@@ -7,17 +7,16 @@ package keystore
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"io"
 	"slices"
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/pkg/errors"
 	"github.com/spf13/afero"
-	"software.sslmate.com/src/go-pkcs12"
 )
 
 const maxStoreBytes = 16 << 20
@@ -31,6 +30,14 @@ var (
 type Store struct {
 	Path     string
 	Password string
+}
+
+// contents are the entries of a store, in any format.
+type contents struct {
+	keys   []any
+	keyErr error // why a key was left out
+	// certificates go with the keys. Only those in trusted are trusted.
+	certificates, trusted []*x509.Certificate
 }
 
 func load[T any](fs afero.Fs, s Store, what string, decode func(content []byte, password string) (T, error)) (result T, err error) {
@@ -49,137 +56,125 @@ func load[T any](fs afero.Fs, s Store, what string, decode func(content []byte, 
 	return result, errors.Wrapf(err, "cannot use the %s %q", what, s.Path)
 }
 
-func decodeIdentity(content []byte, password string) (tls.Certificate, error) {
+func decodeContents(content []byte, password string) (*contents, error) {
 	switch {
 	case bytes.HasPrefix(content, jksMagic):
-		return identityFromJKS(content, password)
-	case !bytes.Contains(content, pemMarker):
-		key, first, rest, err := pkcs12.DecodeChain(content, password)
-		if err != nil {
-			return tls.Certificate{}, explainPKCS12(err, "one private key and its certificates")
+		return decodeJKS(content, password)
+	case bytes.Contains(content, pemMarker):
+		return decodePEM(content, password)
+	}
+	return decodePKCS12(content, password)
+}
+
+func (c *contents) addKey(key any, err error) {
+	if err == nil {
+		c.keys = append(c.keys, key)
+	}
+	c.keyErr = cmp.Or(c.keyErr, err)
+}
+
+func (c *contents) addCertificate(der []byte, trusted bool) error {
+	certificate, err := x509.ParseCertificate(der)
+	switch {
+	case err != nil:
+		return errors.Wrapf(err, "certificate %d is unreadable, and must be removed or issued again", len(c.certificates)+len(c.trusted)+1)
+	case trusted:
+		c.trusted = append(c.trusted, certificate)
+	default:
+		c.certificates = append(c.certificates, certificate)
+	}
+	return nil
+}
+
+func parseKey(pkcs8 []byte) (any, error) {
+	key, err := x509.ParsePKCS8PrivateKey(pkcs8)
+	return key, errors.Wrap(err, "its key must be RSA, EC or Ed25519")
+}
+
+// decodeIdentities returns each key that has a certificate.
+func decodeIdentities(content []byte, password string) (identities []tls.Certificate, err error) {
+	c, err := decodeContents(content, password)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range c.keys {
+		if identity, found := pair(key, slices.Concat(c.certificates, c.trusted)); found {
+			identities = append(identities, identity)
 		}
-		return pair(key, append([]*x509.Certificate{first}, rest...))
-	case bytes.Contains(content, []byte("ENCRYPTED PRIVATE KEY-----")) || bytes.Contains(content, []byte("4,ENCRYPTED")):
-		return tls.Certificate{}, errors.New("its key is encrypted, which is not supported in PEM: " +
-			"make it a PKCS#12 store with openssl pkcs12 -export, or decrypt the key with openssl pkey")
 	}
-	identity, err := tls.X509KeyPair(content, content)
-	return identity, errors.Wrap(err, "a PEM key store must hold a private key, then its certificate, then any issuers")
+	switch {
+	case len(identities) > 0:
+		return identities, nil
+	case c.keyErr != nil:
+		return nil, c.keyErr
+	case len(c.keys) == 0:
+		return nil, errors.New("it must hold a private key and its certificate, and has no key: check that it is not the trust store")
+	}
+	return nil, errors.New("none of its certificates is for its private key: import the one that is")
 }
 
-func identityFromJKS(content []byte, password string) (tls.Certificate, error) {
-	store, err := openJKS(content, password)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	aliases := slices.DeleteFunc(store.Aliases(), func(alias string) bool { return !store.IsPrivateKeyEntry(alias) })
-	if len(aliases) != 1 {
-		return tls.Certificate{}, errors.Errorf("it has %d private keys: give this server a store with its own alone", len(aliases))
-	}
-	entry, err := store.GetPrivateKeyEntry(aliases[0], []byte(password))
-	if err != nil {
-		return tls.Certificate{}, errors.Wrap(err, "its key must have the same password as the store")
-	}
-	key, err := x509.ParsePKCS8PrivateKey(entry.PrivateKey)
-	if err != nil {
-		return tls.Certificate{}, errors.Wrap(err, "its key must be RSA, EC or Ed25519")
-	}
-	chain, err := parseAll(entry.CertificateChain)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	return pair(key, chain)
-}
-
-// pair puts the key's own certificate first, wherever the store had it.
-func pair(key any, certificates []*x509.Certificate) (tls.Certificate, error) {
+// pair finds a key's own certificate, and then its issuers.
+func pair(key any, certificates []*x509.Certificate) (identity tls.Certificate, found bool) {
 	signer, canSign := key.(crypto.Signer)
 	own := slices.IndexFunc(certificates, func(c *x509.Certificate) bool {
 		public, ok := c.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
 		return ok && canSign && public.Equal(signer.Public())
 	})
 	if own < 0 {
-		return tls.Certificate{}, errors.New("none of its certificates is for its private key: import the one that is")
+		return identity, false
 	}
-	identity := tls.Certificate{PrivateKey: key, Leaf: certificates[own], Certificate: [][]byte{certificates[own].Raw}}
-	for _, issuer := range slices.Delete(certificates, own, own+1) {
-		identity.Certificate = append(identity.Certificate, issuer.Raw)
+	identity = tls.Certificate{PrivateKey: key, Leaf: certificates[own]}
+	for chain, i := []*x509.Certificate{identity.Leaf}, 0; i < len(chain); i++ {
+		identity.Certificate = append(identity.Certificate, chain[i].Raw)
+		for _, c := range certificates {
+			if bytes.Equal(c.RawSubject, chain[i].RawIssuer) && !IsSelfIssued(chain[i]) && !slices.ContainsFunc(chain, c.Equal) {
+				chain = append(chain, c)
+			}
+		}
 	}
-	return identity, nil
+	return identity, true
 }
 
-func decodeRoots(content []byte, password string) (*x509.CertPool, error) {
-	var (
-		roots []*x509.Certificate
-		err   error
-	)
+// IsSelfIssued reports whether a certificate names itself as its issuer.
+func IsSelfIssued(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, c.RawIssuer) }
+
+// decodeTrusted trusts what ZooKeeper does: the trusted entries, and not the certificates that go with a key.
+func decodeTrusted(content []byte, password string) ([]*x509.Certificate, error) {
+	c, err := decodeContents(content, password)
 	switch {
-	case bytes.HasPrefix(content, jksMagic):
-		roots, err = rootsFromJKS(content, password)
-	case bytes.Contains(content, pemMarker):
-		roots, err = rootsFromPEM(content)
-	default:
-		roots, err = pkcs12.DecodeTrustStore(content, password)
-		if err != nil {
-			err = explainPKCS12(err, "only certificates added by keytool -importcert")
-		}
-	}
-	if err == nil && len(roots) == 0 {
-		err = errors.New("it has no certificate: add those that are to be trusted")
-	}
-	pool := x509.NewCertPool()
-	for _, root := range roots {
-		pool.AddCert(root)
-	}
-	return pool, err
-}
-
-func rootsFromPEM(content []byte) ([]*x509.Certificate, error) {
-	var found []jks.Certificate
-	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" {
-			found = append(found, jks.Certificate{Content: block.Bytes})
-		}
-	}
-	return parseAll(found)
-}
-
-// rootsFromJKS trusts what ZooKeeper does: the trusted entries, and not a private key's own certificate.
-func rootsFromJKS(content []byte, password string) ([]*x509.Certificate, error) {
-	store, err := openJKS(content, password)
-	if err != nil {
+	case err != nil:
 		return nil, err
+	case len(c.trusted) > 0:
+		return c.trusted, nil
+	case len(c.certificates) > 0 && len(c.keys) == 0 && c.keyErr == nil: // openssl pkcs12 -nokeys marks none
+		return c.certificates, nil
 	}
-	var found []jks.Certificate
+	return nil, errors.New("it has no certificate to trust: add those with keytool -importcert")
+}
+
+func decodeJKS(content []byte, password string) (*contents, error) {
+	store := jks.New(jks.WithCaseExactAliases(), jks.WithOrderedAliases())
+	if err := store.Load(bytes.NewReader(content), []byte(password)); err != nil {
+		return nil, errors.Wrap(err, "the password is wrong, or the file is damaged")
+	}
+	c := new(contents)
 	for _, alias := range store.Aliases() {
-		if entry, err := store.GetTrustedCertificateEntry(alias); err == nil {
-			found = append(found, entry.Certificate)
+		var chain []jks.Certificate
+		trusted, err := store.GetTrustedCertificateEntry(alias)
+		isTrusted := err == nil
+		if isTrusted {
+			chain = append(chain, trusted.Certificate)
+		} else if entry, err := store.GetPrivateKeyEntry(alias, []byte(password)); err != nil {
+			c.addKey(nil, errors.Wrap(err, "its key must have the same password as the store"))
+		} else {
+			chain = entry.CertificateChain
+			c.addKey(parseKey(entry.PrivateKey))
+		}
+		for _, certificate := range chain {
+			if err := c.addCertificate(certificate.Content, isTrusted); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return parseAll(found)
-}
-
-func openJKS(content []byte, password string) (jks.KeyStore, error) {
-	store := jks.New(jks.WithCaseExactAliases())
-	err := store.Load(bytes.NewReader(content), []byte(password))
-	return store, errors.Wrap(err, "the password is wrong, or the file is damaged")
-}
-
-func parseAll(encoded []jks.Certificate) ([]*x509.Certificate, error) {
-	certificates := make([]*x509.Certificate, len(encoded))
-	for i, c := range encoded {
-		var err error
-		certificates[i], err = x509.ParseCertificate(c.Content)
-		if err != nil {
-			return nil, errors.Wrapf(err, "certificate %d is unreadable, and must be removed or issued again", i+1)
-		}
-	}
-	return certificates, nil
-}
-
-func explainPKCS12(err error, contents string) error {
-	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
-		return errors.New("the password is wrong")
-	}
-	return errors.Wrap(err, "it must be PEM, JKS, or PKCS#12 with "+contents)
+	return c, nil
 }

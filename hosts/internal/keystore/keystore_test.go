@@ -4,92 +4,123 @@ import (
 	"bytes"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"net"
-	"os"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/spf13/afero"
+	"github.com/youmark/pkcs8"
+
+	"github.com/paddock-zk/paddock/hosts/internal/testcert"
 )
 
-const password = "changeit"
+const password = testcert.Password
 
-func fixture(t testing.TB, name string) []byte {
-	content, err := os.ReadFile("testdata/" + name)
-	if err != nil {
-		t.Fatal(err)
+var (
+	authority, stranger = testcert.Authority("authority"), testcert.Authority("stranger")
+	middle              = authority.Issue("middle", testcert.AsAuthority)
+	member, other       = middle.Issue("zk1.example"), authority.Issue("zk2.example")
+	memberPEM           = slices.Concat(member.PEM(), middle.CertPEM())
+)
+
+func makeJKS(trusted *testcert.Pair, keys ...*testcert.Pair) []byte {
+	store, out := jks.New(), new(bytes.Buffer)
+	entry := func(p *testcert.Pair) jks.Certificate { return jks.Certificate{Type: "X509", Content: p.Cert.Raw} }
+	if trusted != nil {
+		testcert.Must(0, store.SetTrustedCertificateEntry("ca", jks.TrustedCertificateEntry{Certificate: entry(trusted)}))
 	}
-	return content
+	for i, p := range keys {
+		key := jks.PrivateKeyEntry{PrivateKey: testcert.Must(x509.MarshalPKCS8PrivateKey(p.Key)), CertificateChain: []jks.Certificate{entry(p), entry(middle)}}
+		testcert.Must(0, store.SetPrivateKeyEntry(string(rune('a'+i)), key, []byte(password)))
+	}
+	testcert.Must(0, store.Store(out, []byte(password)))
+	return out.Bytes()
 }
 
-func open(keys, trust, password string) (*Source, error) {
-	return Open(afero.NewOsFs(), Store{"testdata/" + keys, password}, Store{"testdata/" + trust, password})
+func encryptedPEM() []byte {
+	key := testcert.Must(pkcs8.MarshalPrivateKey(member.Key, []byte(password), nil))
+	return slices.Concat(member.CertPEM(), middle.CertPEM(), pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: key}))
 }
 
-// trustsItself checks the credentials as of a time when the fixtures were valid.
-func trustsItself(c *Credentials) bool {
-	leaf := c.Identity.Leaf
-	_, err := leaf.Verify(x509.VerifyOptions{Roots: c.Roots, CurrentTime: leaf.NotBefore.AddDate(1, 0, 0)})
-	return err == nil && bytes.Equal(leaf.Raw, c.Identity.Certificate[0])
+func open(keys, trust []byte, password string) (*Source, error) {
+	fs := afero.NewMemMapFs()
+	testcert.Must(0, afero.WriteFile(fs, "keys", keys, 0o600))
+	testcert.Must(0, afero.WriteFile(fs, "trust", trust, 0o600))
+	return Open(fs, Store{"keys", password}, Store{"trust", password})
+}
+
+// wantMember requires that stores give zk1.example's key with its chain, and trust the authority alone.
+func wantMember(t *testing.T, name string, keys, trust []byte) {
+	t.Helper()
+	source, err := open(keys, trust, password)
+	if err != nil {
+		t.Errorf("%s: %v", name, err)
+		return
+	}
+	c := source.Current()
+	identity := c.IdentitiesFor(x509.ExtKeyUsageServerAuth, "zk1.example")[0]
+	chain := testcert.Must(x509.ParseCertificates(bytes.Join(identity.Certificate, nil)))
+	if err := c.VerifyChain(chain, x509.ExtKeyUsageServerAuth, nil); err != nil || !member.Key.Equal(identity.PrivateKey) || !chain[0].Equal(member.Cert) {
+		t.Errorf("%s: got the certificate of %v, and %v", name, chain[0].Subject, err)
+	}
+	if len(c.Trusted) != 1 || !c.Trusted[0].Equal(authority.Cert) {
+		t.Errorf("%s: %d certificates are trusted", name, len(c.Trusted))
+	}
 }
 
 func TestEveryFormat(t *testing.T) {
-	for _, test := range []struct {
-		keys, trust string
-		trusted     bool
-	}{
-		{"keys.pem", "trust.pem", true}, {"keys.p12", "trust.p12", true}, {"keys.jks", "trust.jks", true},
-		{"self.jks", "self-trust.jks", true},
-		{"self.jks", "trust.jks", false}, {"keys.pem", "self-trust.jks", false},
-	} {
-		source, err := open(test.keys, test.trust, password)
-		if err != nil {
-			t.Errorf("%+v: %v", test, err)
-		} else if c := source.Current(); trustsItself(c) != test.trusted || !MatchesHost(c.Identity.Leaf, "zk1.example") {
-			t.Errorf("%+v: got the certificate of %v", test, c.Identity.Leaf.Subject)
-		}
-	}
+	expired := middle.Issue("zk1.example", func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) })
+	forClients := middle.Issue("zk1.example", func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} })
+	mixed := testcert.MergePKCS12(stranger.Issue("x").PKCS12(stranger.Cert), other.PKCS12(), member.PKCS12(middle.Cert), authority.TrustedPKCS12())
+	mixedJKS := makeJKS(authority, other, expired, forClients, member)
+	wantMember(t, "PEM", memberPEM, authority.CertPEM())
+	wantMember(t, "encrypted PEM", encryptedPEM(), authority.CertPEM())
+	wantMember(t, "PKCS#12", member.PKCS12(middle.Cert), authority.TrustedPKCS12())
+	wantMember(t, "one PKCS#12 with no MAC", mixed, mixed)
+	wantMember(t, "one JKS", mixedJKS, mixedJKS)
 }
 
 func TestMistakesAreNamed(t *testing.T) {
-	for _, test := range [][4]string{
-		{"keys.p12", "trust.pem", "hunter2", "password is wrong"},
-		{"keys.jks", "trust.pem", "hunter2", "password is wrong"},
-		{"keys.pem", "trust.p12", "hunter2", `trust store "testdata/trust.p12": the password is wrong`},
-		{"encrypted.pem", "trust.pem", password, "openssl pkcs12 -export"},
-		{"trust.pem", "trust.pem", password, "must hold a private key"},
-		{"trust.jks", "trust.pem", password, "0 private keys"},
-		{"keys.p12", "keys.p12", password, "keytool -importcert"},
-		{"keys.jks", "keys.jks", password, "it has no certificate"},
-		{"make.sh", "trust.pem", password, "must be PEM, JKS, or PKCS#12"},
-		{"absent", "trust.pem", password, "cannot read the key store"},
+	trust := authority.CertPEM()
+	for _, test := range []struct {
+		keys, trust    []byte
+		password, want string
+	}{
+		{member.PKCS12(), trust, "hunter2", "password is wrong"},
+		{testcert.MergePKCS12(member.PKCS12()), trust, "hunter2", "password is wrong"},
+		{makeJKS(nil, member), trust, "hunter2", "password is wrong"},
+		{encryptedPEM(), trust, "hunter2", "password is wrong"},
+		{memberPEM, authority.TrustedPKCS12(), "hunter2", `trust store "trust": the password is wrong`},
+		{trust, trust, password, "must hold a private key"},
+		{makeJKS(authority), trust, password, "must hold a private key"},
+		{bytes.Replace(member.PEM(), member.CertPEM(), trust, 1), trust, password, "none of its certificates"},
+		{memberPEM, member.PKCS12(authority.Cert), password, "keytool -importcert"},
+		{memberPEM, makeJKS(nil, member), password, "it has no certificate"},
+		{[]byte("text"), trust, password, "must be PEM, JKS, or PKCS#12"},
 	} {
-		_, err := open(test[0], test[1], test[2])
-		if err == nil || !strings.Contains(err.Error(), test[3]) || strings.Contains(err.Error(), test[2]) {
-			t.Errorf("%q: the error is %v", test, err)
+		_, err := open(test.keys, test.trust, test.password)
+		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), test.password) {
+			t.Errorf("the error is %v, want %q", err, test.want)
 		}
 	}
 }
 
 func TestRefreshTakesOnlyAGoodStore(t *testing.T) {
 	fs := afero.NewMemMapFs()
-	put := func(content []byte) {
-		if err := afero.WriteFile(fs, "keys", content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	put(append([]byte("\uFEFF"), bytes.ReplaceAll(fixture(t, "keys.pem"), []byte("\n"), []byte("\r\n"))...))
-	source, err := Open(fs, Store{"keys", password}, Store{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	put := func(content []byte) { testcert.Must(0, afero.WriteFile(fs, "keys", content, 0o600)) }
+	put(append([]byte("\uFEFF"), bytes.ReplaceAll(memberPEM, []byte("\n"), []byte("\r\n"))...))
+	source := testcert.Must(Open(fs, Store{"keys", password}, Store{}))
 	first := source.Current()
-	put(fixture(t, "self.jks")[:100])
+	put(other.PKCS12()[:100])
 	if source.Refresh() == nil || source.Refresh() != nil || source.Current() != first {
 		t.Error("a half-written store must be reported once, and change nothing")
 	}
-	put(fixture(t, "self.jks"))
-	if err := source.Refresh(); err != nil || source.Current().Identity.Leaf.Subject.CommonName != "zk1.example" {
+	put(other.PKCS12())
+	if err := source.Refresh(); err != nil || !source.Current().Identity.Leaf.Equal(other.Cert) {
 		t.Errorf("the new store was not taken: %v", err)
 	}
 }
@@ -113,14 +144,14 @@ func TestNamesHost(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, name := range []string{"keys.pem", "keys.jks", "trust.jks", "trust.p12"} {
-		f.Add(fixture(f, name))
+	for _, content := range [][]byte{memberPEM, encryptedPEM(), makeJKS(authority, member), testcert.MergePKCS12(member.PKCS12(), authority.TrustedPKCS12())} {
+		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if identity, err := decodeIdentity(content, password); err == nil && (identity.Leaf == nil || identity.PrivateKey == nil) {
-			t.Errorf("accepted %+v", identity)
+		if identities, err := decodeIdentities(content, password); err == nil && (identities[0].Leaf == nil || identities[0].PrivateKey == nil) {
+			t.Errorf("accepted %+v", identities)
 		}
-		if roots, err := decodeRoots(content, password); err == nil && roots.Equal(x509.NewCertPool()) {
+		if trusted, err := decodeTrusted(content, password); err == nil && len(trusted) == 0 {
 			t.Error("accepted a trust store with nothing in it")
 		}
 	})

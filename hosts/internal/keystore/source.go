@@ -4,15 +4,39 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/afero"
 )
 
 // Credentials are what one end of a TLS connection presents, and whom it trusts.
 type Credentials struct {
-	Identity tls.Certificate
-	Roots    *x509.CertPool // nil if there is no trust store
+	// Identity is the best of the key store's for a server, whatever its host.
+	Identity   tls.Certificate
+	identities []tls.Certificate
+	Trusted    []*x509.Certificate
+	Roots      *x509.CertPool // of Trusted; nil if there is no trust store
+}
+
+// IdentitiesFor returns all of the key store's, the best first: valid now, then meant for the usage, then naming one of the hosts.
+func (c *Credentials) IdentitiesFor(usage x509.ExtKeyUsage, hosts ...string) []tls.Certificate {
+	now := time.Now()
+	rank := func(leaf *x509.Certificate) (rank int) {
+		for _, met := range []bool{
+			now.After(leaf.NotBefore) && now.Before(leaf.NotAfter),
+			len(leaf.ExtKeyUsage) == 0 || slices.Contains(leaf.ExtKeyUsage, usage),
+			slices.ContainsFunc(hosts, func(host string) bool { return MatchesHost(leaf, host) }),
+		} {
+			rank *= 2
+			if met {
+				rank++
+			}
+		}
+		return rank
+	}
+	return slices.SortedStableFunc(slices.Values(c.identities), func(a, b tls.Certificate) int { return rank(b.Leaf) - rank(a.Leaf) })
 }
 
 // A Source holds the credentials in a key store and a trust store. It is safe for concurrent use.
@@ -54,12 +78,17 @@ func (s *Source) Refresh() (err error) {
 	s.stamps = stamps
 	var next Credentials
 	var keysErr, trustErr error
-	next.Identity, keysErr = load(s.fs, s.keys, "key store", decodeIdentity)
+	next.identities, keysErr = load(s.fs, s.keys, "key store", decodeIdentities)
 	if s.trust.Path != "" {
-		next.Roots, trustErr = load(s.fs, s.trust, "trust store", decodeRoots)
+		next.Trusted, trustErr = load(s.fs, s.trust, "trust store", decodeTrusted)
+		next.Roots = x509.NewCertPool()
+		for _, root := range next.Trusted {
+			next.Roots.AddCert(root)
+		}
 	}
 	err = errors.Join(keysErr, trustErr)
 	if err == nil {
+		next.Identity = next.IdentitiesFor(x509.ExtKeyUsageServerAuth)[0]
 		s.current = &next
 	}
 	return err

@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/paddock-zk/paddock/hosts/internal/revocation"
 )
 
-// VerifyChain checks that the certificates which the other end sent lead to the trust store.
-func (c *Credentials) VerifyChain(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
+// VerifyChain checks that the certificates which the other end sent lead to the trust store, and are not revoked.
+func (c *Credentials) VerifyChain(chain []*x509.Certificate, usage x509.ExtKeyUsage, revoked *revocation.Checker) error {
 	if len(chain) == 0 || c.Roots == nil {
 		return errors.New("there is no certificate, or no trust store to check it against")
 	}
@@ -20,8 +22,11 @@ func (c *Credentials) VerifyChain(chain []*x509.Certificate, usage x509.ExtKeyUs
 	for _, issuer := range chain[1:] {
 		options.Intermediates.AddCert(issuer)
 	}
-	_, err := chain[0].Verify(options)
-	return errors.WithStack(err)
+	verified, err := chain[0].Verify(options)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	return revoked.Check(verified)
 }
 
 // MatchesHost reports whether a certificate is for a host name or IP address. As in

@@ -18,6 +18,9 @@ func (r *Report) checkAddresses(cfg *config.Config) {
 	if cfg.TLS != nil {
 		ports = append(ports, port{"secureClientPort", cfg.TLS.Listen})
 	}
+	if t := cfg.Monitoring.MetricsTLS; t != nil {
+		ports = append(ports, port{"metricsProvider.httpsPort", t.Listen})
+	}
 	if cfg.Monitoring.AdminPinned {
 		ports = append(ports, port{"the admin server", cfg.Monitoring.AdminListen})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/ensemble"
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
@@ -55,10 +56,13 @@ func restore(dir store.Dir, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	if cfg.Ensemble == nil && !s.CreateDatabase {
-		if err := dir.RequireData(files); err != nil {
-			return err
-		}
+	if cfg.Ensemble != nil {
+		err = ensemble.CheckSideFiles(dir)
+	} else if !s.CreateDatabase {
+		err = dir.RequireData(files)
+	}
+	if err != nil {
+		return err
 	}
 	if len(files.Snapshots)+len(files.Logs) == 0 && !exists(dir.Fs, dir.StatePath()) {
 		return nil

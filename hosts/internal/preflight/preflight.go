@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -29,7 +30,7 @@ func CheckSecurity(fs afero.Fs, cfg *config.Config) error {
 	for _, e := range endpointsOf(cfg) {
 		_, err := e.open(fs)
 		for _, line := range Lines(err) {
-			problems = append(problems, fmt.Errorf("%s: %s", e.key, line))
+			problems = append(problems, fmt.Errorf("%s: %s", e.name, line))
 		}
 	}
 	if cfg.Ensemble != nil {
@@ -55,7 +56,18 @@ func Check(ctx context.Context, fs afero.Fs, options config.Options) *Report {
 	if cfg.Engine.DataDir != "" {
 		r.checkDirectory(fs, &cfg)
 	}
+	r.Problems, r.Warnings = withoutRepeats(r.Problems), withoutRepeats(r.Warnings)
 	return r
+}
+
+// withoutRepeats is needed because one store or key may have several uses.
+func withoutRepeats(lines []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(lines, func(line string) bool {
+		repeated := seen[line]
+		seen[line] = true
+		return repeated
+	})
 }
 
 func (r *Report) refuse(format string, args ...any) {

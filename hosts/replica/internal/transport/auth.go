@@ -18,6 +18,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
+	"github.com/paddock-zk/paddock/hosts/internal/revocation"
 )
 
 // AuthRemedy ends every message about a peer that is off loopback and unauthenticated.
@@ -125,6 +126,9 @@ func (*secretAuth) checkHost(context.Context, net.Conn, bool, []string) error { 
 // Certificates is an Auth for members that each have a certificate that the others trust.
 type Certificates struct {
 	Source *keystore.Source
+	// OwnHosts choose among several keys.
+	OwnHosts []string
+	Revoked  *revocation.Checker
 	// Reload looks for changed stores before each handshake.
 	Reload bool
 	// CheckCalled and CheckCaller have the certificate of that end name its host.
@@ -141,12 +145,12 @@ func (a *Certificates) secure(ctx context.Context, socket net.Conn, dialed bool)
 			a.Logger.Warn("keeping the previous peer certificates", "reason", err.Error())
 		}
 	}
-	credentials, usage := a.Source.Current(), x509.ExtKeyUsageClientAuth
+	credentials, ours, theirs := a.Source.Current(), x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth
 	if dialed {
-		usage = x509.ExtKeyUsageServerAuth
+		ours, theirs = theirs, ours
 	}
-	return startTLS(ctx, socket, dialed, &credentials.Identity, func(chain []*x509.Certificate) error {
-		if err := credentials.VerifyChain(chain, usage); err != nil {
+	return startTLS(ctx, socket, dialed, &credentials.IdentitiesFor(ours, a.OwnHosts...)[0], func(chain []*x509.Certificate) error {
+		if err := credentials.VerifyChain(chain, theirs, a.Revoked); err != nil {
 			return fmt.Errorf("%w: %w", refusal("its certificate does not pass ssl.quorum.trustStore"), err)
 		}
 		return nil

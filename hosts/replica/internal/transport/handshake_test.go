@@ -12,6 +12,8 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +23,8 @@ import (
 
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
+	"github.com/paddock-zk/paddock/hosts/internal/revocation"
+	"github.com/paddock-zk/paddock/hosts/internal/testcert"
 )
 
 func must[T any](value T, err error) T {
@@ -60,6 +64,15 @@ func TestHandshakes(t *testing.T) {
 	}
 	lenient := holding(two, elsewhere)
 	lenient.CheckCaller = false
+	authority, crl := testcert.Authority("authority"), filepath.Join(t.TempDir(), "crl")
+	listed := func(c *x509.Certificate) { c.CRLDistributionPoints = []string{"file://" + filepath.ToSlash(crl)} }
+	good, revoked := authority.Issue("127.0.0.1", listed), authority.Issue("127.0.0.1", listed)
+	must(0, os.WriteFile(crl, authority.CRL(revoked), 0o600))
+	checking := func(own *testcert.Pair) *Certificates {
+		auth := holding(own.PEM(), authority.CertPEM())
+		auth.Revoked = revocation.New(true, false)
+		return auth
+	}
 	byName := selfSigned("localhost")
 	noLookup := holding(one, byName)
 	noLookup.NoReverseLookup = true
@@ -71,6 +84,9 @@ func TestHandshakes(t *testing.T) {
 		"another secret":    {Options{ID: 1, Auth: secretA()}, Options{ID: 2, Auth: secretB()}, "different paddock.peerSecret", "bad certificate"},
 		"no secret":         {Options{ID: 1}, Options{ID: 2, Auth: secretA()}, "it has a paddock.peerSecret", "it has no peer authentication"},
 		"trusted":           {Options{ID: 1, Auth: holding(one, two)}, Options{ID: 2, Auth: holding(two, one)}, "", ""},
+		"not revoked":       {Options{ID: 1, Auth: checking(good)}, Options{ID: 2, Auth: checking(good)}, "", ""},
+		"revoked caller":    {Options{ID: 1, Auth: checking(revoked)}, Options{ID: 2, Auth: checking(good)}, "cannot link", "is revoked"},
+		"revoked called":    {Options{ID: 1, Auth: checking(good)}, Options{ID: 2, Auth: checking(revoked)}, "is revoked", "bad certificate"},
 		"untrusted caller":  {Options{ID: 1, Auth: holding(one, two)}, Options{ID: 2, Auth: holding(two, two)}, "cannot link", "trustStore"},
 		"untrusted called":  {Options{ID: 1, Auth: holding(one, one)}, Options{ID: 2, Auth: holding(two, one)}, "trustStore", "bad certificate"},
 		"misnamed caller":   {Options{ID: 1, Auth: holding(elsewhere, two)}, Options{ID: 2, Auth: holding(two, elsewhere)}, "server 2 says", "names neither"},

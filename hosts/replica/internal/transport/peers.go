@@ -90,13 +90,11 @@ func (t *Transport) remove(l *link) {
 }
 
 // listedHosts returns the hosts in a peer's server line, if it has one.
-func (t *Transport) listedHosts(id roster.ID) (hosts []string) {
+func (t *Transport) listedHosts(id roster.ID) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if target := t.targets[id]; target != nil {
-		for _, a := range target.Addresses() {
-			hosts = append(hosts, a.Host)
-		}
+		return target.Hosts()
 	}
-	return hosts
+	return nil
 }

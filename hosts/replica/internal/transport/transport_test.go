@@ -270,3 +270,21 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+func TestAPeerIsReachedAtWhicheverAddressAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		board := switchboard.New(2)
+		t.Cleanup(board.Close)
+		called := board.Roster().Servers[1]
+		start(t, Options{ID: 2}, board.Listen(2))
+		caller := start(t, Options{ID: 1, Dial: func(ctx context.Context, address string) (net.Conn, error) {
+			if address != called.PeerAddr() { // a network that drops every packet
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}
+			return board.Dialer(1)(ctx, address)
+		}}, board.Listen(1))
+		caller.SetPeers([]roster.Server{must(roster.ParseServer("server.2=127.0.0.1:1:2|" + called.Addresses()[0].String()))})
+		caller.awaitEvents(t, 1, 0)
+	})
+}
