@@ -31,8 +31,11 @@ func (e *Engine) apply(payload []byte) error {
 	if err := t.Decode(payload); err != nil {
 		return err
 	}
-	if t.Type == wire.OpCloseSession && e.audit != nil {
-		e.audit.SessionEnds(t.Session, state.Tree)
+	if t.Type == wire.OpCloseSession {
+		e.clients.noteEnd(t, state.Tree)
+		if e.audit != nil {
+			e.audit.SessionEnds(t.Session, state.Tree)
+		}
 	}
 	stats, misfit := state.Apply(t)
 	if misfit != nil {

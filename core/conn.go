@@ -3,6 +3,7 @@ package core
 import (
 	"net/netip"
 
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/audit"
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 	"github.com/paddock-zk/paddock/core/monitor"
@@ -73,10 +74,12 @@ type conn struct {
 
 	dirty, runnable bool // it is in the list of that name
 	awaitsCommit    bool
+	surveying       bool // its last request is in Engine.surveys
 	discard         bool // it is closed, and its output is to be dropped
 	paused          bool // as last told to the host
 
 	traffic monitor.Traffic
+	sampler activity.Sampler
 	last    monitor.LastReply
 	traced  []tracedWrite // those in queue that the trace covers
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/prepare"
 	"github.com/paddock-zk/paddock/core/replication"
@@ -77,6 +78,9 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	if c.Session.Closing {
 		return e.conns.awaitCommit(c) // which closes it, unless a new leader lets the session live
 	}
+	if c.surveying {
+		return e.conns.awaitCommit(c)
+	}
 	if c.backlog()+c.promised >= OutputWindow {
 		return false
 	}
@@ -100,8 +104,12 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 		e.conns.refuse(c, "the request is too short for a header", "bytes", len(frame), "least", wire.RequestHeaderSize)
 	case r.op == wire.OpAuth:
 		e.auth.answerAuth(c, r, body)
+		e.clients.noteUser(c)
 	case r.op == wire.OpSASL:
 		e.auth.answerSASL(c, r, body)
+		e.clients.noteUser(c)
+	case r.op == activity.OpSurvey:
+		return e.takeSurvey(c, r, body)
 	default:
 		e.conns.endFrame(c, c.beginFrame(wire.ReplyHeader{Xid: r.xid, Zxid: -1, Err: wire.Unimplemented}))
 		e.conns.refuse(c, "the opcode is not one that clients may send", "opcode", r.op.String())

@@ -23,6 +23,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/audit"
 	"github.com/paddock-zk/paddock/core/clock"
 	"github.com/paddock-zk/paddock/core/prepare"
@@ -71,6 +72,9 @@ type Engine struct {
 	stats      *stats
 	audit      *audit.Log // nil if auditing is off
 	sessionIDs sessionIDs
+	clients    clients
+	surveys    []*survey
+	lastSurvey int64 // its serial
 
 	replicator replication.Replicator
 	role       replication.Role
@@ -98,6 +102,7 @@ func Open(options Options) (*Engine, error) {
 	e := &Engine{settings: &settings, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
 	watches := watch.NewManager[*conn]()
 	e.stats = newStats(&e.clock, e.logger)
+	e.clients = clients{logger: e.logger, open: map[int64]activity.Client{}}
 	e.conns = newConnections(e.settings, &e.clock, e.logger, e.stats, watches)
 	e.auth = newAuthenticator(&options, &policy, e.conns)
 	e.reader = &reader{settings: e.settings, policy: &policy, db: &e.db, conns: e.conns, stats: e.stats, watches: watches}

@@ -99,6 +99,7 @@ func (e *Engine) answerHandshake(c *conn, r *replication.Request) {
 			c.lease.begin(min(c.timeoutMs, e.db.State.Sessions[s.ID]), c.lease.heardMs)
 		}
 		e.welcome(c, s)
+		e.clients.noteWelcome(c, r.Handshake.IsNew)
 	default:
 		e.sendConnectResponse(c, wire.ConnectResponse{Password: make([]byte, wire.PasswordSize)})
 		e.conns.close(c)

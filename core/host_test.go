@@ -21,7 +21,7 @@ const sessionTimeoutMs = 6000
 // A host drives an engine by hand: time and jobs move only when a test says so.
 type host struct {
 	*core.Engine
-	t        *testing.T
+	t        testing.TB
 	settings core.Settings
 	disk     *mem.Fs
 	faults   fault.Injector
@@ -32,7 +32,7 @@ type host struct {
 	reportsAtOnce bool // drain does not report Sent late
 }
 
-func newHost(t *testing.T, edits ...func(*core.Settings)) *host {
+func newHost(t testing.TB, edits ...func(*core.Settings)) *host {
 	h := &host{t: t, settings: core.DefaultSettings(), now: core.Time{WallMs: 1_800_000_000_000}}
 	h.settings.DataDir, h.settings.PreAllocKB = "/data", 16
 	for _, edit := range edits {

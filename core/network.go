@@ -59,6 +59,9 @@ func (e *Engine) Disconnect(id ConnID) {
 // Drain calls deliver once for each connection that has news. deliver must not call the engine.
 // It is also when an ensemble's member sends its messages, and its disk work becomes Ready.
 func (e *Engine) Drain(deliver func(Output)) {
+	if len(e.surveys) > 0 {
+		e.endSurveys()
+	}
 	e.replicator.Flush()
 	e.answerResolved()
 	e.conns.drain(deliver)

@@ -43,6 +43,7 @@ func (rd *reader) answer(c *conn, r request, body []byte) {
 			code = wire.MarshallingError
 		} else {
 			code = rd.read(c, &read)
+			rd.stats.sampleRead(c, read.Path, reply.mark+replyStartBytes)
 		}
 	}
 	if c.phase == closed {
@@ -170,6 +171,7 @@ func (rd *reader) multiRead(c *conn, d *wire.Decoder) wire.Code {
 		} else if code != wire.OK {
 			c.output = wire.AppendMultiError(c.output[:start], code)
 		}
+		rd.stats.sampleRead(c, item.Path, start)
 	}
 	c.output = wire.AppendMultiEnd(c.output)
 	return wire.OK

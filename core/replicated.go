@@ -2,7 +2,9 @@ package core
 
 import (
 	"iter"
+	"maps"
 
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/session"
 	"github.com/paddock-zk/paddock/core/state"
@@ -31,6 +33,7 @@ func (r replicated) Restore(committedZxid *int64) (*replication.Database, error)
 	for id, timeoutMs := range e.db.State.Sessions {
 		e.db.Sessions.Add(id, timeoutMs, e.clock.ElapsedMs())
 	}
+	maps.DeleteFunc(e.clients.open, func(id int64, _ activity.Client) bool { return e.db.Sessions.Get(id) == nil })
 	e.db.State.Tree.Observe(e.reader.notifyWatchers)
 	e.db.Rewinds, err = opened.Dir().Rewinds(e.db.State.LastZxid)
 	return &e.db, err
@@ -67,9 +70,13 @@ func (r replicated) ConfirmSessions(beforeElapsedMs int64, ended []int64) {
 	r.e.conns.confirmSessions(beforeElapsedMs, ended)
 }
 
+func (r replicated) SessionMoved(id int64) {
+	r.e.conns.closeMoved(id)
+	delete(r.e.clients.open, id)
+}
+
 func (r replicated) UnconfirmedSessions() []int64 { return r.e.conns.unconfirmedSessions() }
 func (r replicated) ReconfigComplete(zxid int64)  { r.e.conns.releaseReconfigs(zxid) }
-func (r replicated) SessionMoved(id int64)        { r.e.conns.closeMoved(id) }
 func (r replicated) StopReading()                 { r.e.conns.readingStopped = true }
 func (r replicated) Fail(err error)               { r.e.fail(err) }
 func (r replicated) Err() error                   { return r.e.failure }

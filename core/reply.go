@@ -2,6 +2,9 @@ package core
 
 import "github.com/paddock-zk/paddock/core/wire"
 
+// replyStartBytes is the size of a reply's length and header.
+const replyStartBytes = frameHeaderBytes + 16
+
 // A reply is being written at the end of a connection's output, from mark on.
 type reply struct {
 	request

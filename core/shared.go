@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -35,7 +36,7 @@ func isPlainRead(op wire.Op) bool {
 // Calls for different connections may overlap one another, but no other call.
 func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, deliver func(Output)) (taken int) {
 	c := e.conns.open[id]
-	if c == nil || c.phase != serving || c.dirty || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.tracer.On {
+	if c == nil || c.phase != serving || c.dirty || c.surveying || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.tracer.On {
 		return 0
 	}
 	nowMs, budget, state := max(now.ElapsedMs, e.clock.ElapsedMs()), e.conns.budget, e.db.State
@@ -64,6 +65,9 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 		reply := c.beginReply(r, state.LastZxid)
 		if code := e.reader.read(c, &read); code != wire.OK {
 			c.replaceWithError(reply, code)
+		}
+		if size := len(read.Path) + len(c.output) - reply.mark - replyStartBytes; c.sampler.Due(activity.Read, size) { // sampleRead, without the call
+			e.stats.sample(c, activity.Read, read.Path, size)
 		}
 		c.output = wire.EndFrame(c.output, reply.mark)
 		sizes.Add(int64(len(c.output) - reply.mark - 4))

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/clock"
 	"github.com/paddock-zk/paddock/core/internal/fifo"
 	"github.com/paddock-zk/paddock/core/monitor"
@@ -32,6 +33,7 @@ type stats struct {
 	host       *monitor.Host
 	traceMask  int64
 	tracer     tracer
+	meter      *activity.Meter
 
 	reads, updates, snapshots monitor.Timer
 	snapshotting              bool
@@ -39,7 +41,7 @@ type stats struct {
 }
 
 func newStats(now *clock.Clock, logger *slog.Logger) *stats {
-	return &stats{clock: now, traceMask: monitor.DefaultTraceMask, tracer: tracer{clock: now, logger: logger}}
+	return &stats{clock: now, meter: activity.NewMeter(), traceMask: monitor.DefaultTraceMask, tracer: tracer{clock: now, logger: logger}}
 }
 
 func (s *stats) since(elapsedMs int64) time.Duration {

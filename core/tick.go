@@ -30,6 +30,7 @@ func (e *Engine) start() {
 	e.timers.started, e.timers.refuseFromMs, e.stats.startedMs = true, now+electionWaitMs, now
 	e.sessionIDs.next = session.FirstID(e.sessionIDs.serverID, e.clock.WallMs(), e.db.State.LastZxid)
 	e.db.Sessions.TouchAll(now)
+	e.conns.rotateMeter()
 	if e.settings.PurgeIntervalHours == 0 {
 		e.timers.purge.NextMs = math.MaxInt64
 	}
@@ -49,6 +50,7 @@ func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 	}
 	if e.timers.tidy.Fire(&e.clock, int64(min(e.settings.HandshakeTimeoutMs, tidyMs))) {
 		e.conns.tidy()
+		e.conns.rotateMeter()
 		e.pending.Shrink()
 		if e.role == replication.ReadOnly {
 			e.closeSilentReadOnly()

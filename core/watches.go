@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/paddock-zk/paddock/core/acl"
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/watch"
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -40,6 +41,9 @@ func (rd *reader) sendEvent(c *conn, event wire.EventType, path []byte, zxid int
 		mark := c.beginFrame(wire.ReplyHeader{Xid: wire.XidNotification, Zxid: zxid})
 		c.output = wire.Event{Type: event, State: wire.StateConnected, Path: path}.Append(c.output)
 		rd.conns.endFrame(c, mark)
+		if c.sampler.Due(activity.WatchEvent, len(path)) {
+			rd.stats.sample(c, activity.WatchEvent, path, len(path))
+		}
 		rd.conns.account(c)
 	}
 }

@@ -30,6 +30,7 @@ func (e *Engine) takeWrite(c *conn, r request, frame []byte) bool {
 	if e.stats.tracer.On {
 		e.stats.tracer.traceWrite(c, r, w)
 	}
+	e.stats.sampleWrite(c, w)
 	var forReply []byte
 	switch r.op {
 	case wire.OpMulti:

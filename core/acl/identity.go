@@ -54,6 +54,22 @@ func (who *Identity) add(p Principal) {
 // Size returns the bytes that the proved names take.
 func (who *Identity) Size() int { return who.size }
 
+// IsSuper reports whether it passes every check.
+func (who *Identity) IsSuper() bool { return who.super }
+
+// User returns the first name that was proved, without a password hash, or "".
+func (who *Identity) User() string {
+	for _, p := range who.proved {
+		if p.Scheme == schemeDigest {
+			p.ID, _, _ = strings.Cut(p.ID, ":")
+		}
+		if p.Scheme != schemeSuper {
+			return p.ID
+		}
+	}
+	return ""
+}
+
 // Users returns the names that whoAmI reports, which carry no password hash.
 func (who *Identity) Users() []Principal {
 	users := []Principal{{schemeIP, FormatAddress(who.addr)}}

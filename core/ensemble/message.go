@@ -25,6 +25,8 @@ const (
 	kindChunkRequest // see transfer.go
 	kindManifest
 	kindChunk
+	kindQuestion // see survey.go
+	kindAnswer
 )
 
 // maxTerm is the highest epoch that a zxid can hold.
@@ -81,6 +83,10 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 		return
 	}
 	m.pump()
+	if m.running() && (kind == kindQuestion || kind == kindAnswer) {
+		m.deliverSurvey(from, &sender, kind, body)
+		return
+	}
 	if !m.running() || sender.term != m.raft.term || m.refuses(&sender) {
 		return
 	}

@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -61,6 +62,11 @@ func AllowIsro(whitelist []string) []string {
 		return whitelist
 	}
 	return append(slices.Clip(whitelist), "isro")
+}
+
+// DefaultWordsAnd returns the default whitelist with one more word.
+func DefaultWordsAnd(name string) []string {
+	return append(slices.DeleteFunc(slices.Sorted(maps.Keys(words)), func(word string) bool { return !words[word].byDefault }), name)
 }
 
 // PartsFor returns what a word needs in its Report.

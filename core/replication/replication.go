@@ -23,6 +23,7 @@ import (
 
 // A Replicator decides the order of writes, and when each is committed.
 type Replicator interface {
+	Surveyor
 	// Submit takes the newest request in the Pending table. The pointer is valid only during the call.
 	Submit(*Request)
 	// Written says that a batch of the Store's log is durable.
@@ -41,6 +42,7 @@ type Replicator interface {
 
 // A Server is the engine, as its Replicator sees it.
 type Server interface {
+	Respondent
 	// Restore opens the data directory, in place of any earlier Database. The server must have no clients. Unless
 	// committedZxid is nil, only the log up to there is applied, and the rest is left in Store.TakeUncommitted.
 	Restore(committedZxid *int64) (*Database, error)

@@ -33,6 +33,14 @@ func (t *Tree) Owners() (sessions []int64) {
 	return sessions
 }
 
+// EphemeralCountOf returns the number of a session's nodes.
+func (t *Tree) EphemeralCountOf(session int64) int {
+	if nodes, ok := t.ephemerals.Get(session); ok {
+		return nodes.Len()
+	}
+	return 0
+}
+
 // EphemeralCount returns the number of ephemeral nodes.
 func (t *Tree) EphemeralCount() int {
 	count := 0

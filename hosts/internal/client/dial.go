@@ -23,7 +23,7 @@ import (
 
 const (
 	defaultPort   = "2181"
-	maxWordAnswer = 64 << 10
+	maxWordAnswer = 256 << 20 // dump lists every ephemeral node
 )
 
 // Options say how to reach the servers.

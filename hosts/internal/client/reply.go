@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
@@ -62,6 +63,8 @@ func (c *call) decode(code wire.Code, d *wire.Decoder) (r Reply) {
 		r.Data = d.Buffer()
 	case wire.OpGetData:
 		r.Data, r.Stat = d.Buffer(), d.Stat()
+	case activity.OpSurvey:
+		r.Data = d.Buffer()
 	case wire.OpGetACL:
 		r.ACL, r.Stat = d.ACLs(), d.Stat()
 	case wire.OpGetChildren2:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/paddock-zk/paddock/core/activity"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/zpath"
 )
@@ -90,6 +91,11 @@ func (s *Session) clientPath(serverPath []byte) string {
 // Do sends a request about path, and waits for the reply.
 func (s *Session) Do(ctx context.Context, request wire.Request, path string) Reply {
 	return s.start(request, path).wait(ctx)
+}
+
+// Survey sends Paddock's own request, which ZooKeeper answers by closing the connection.
+func (s *Session) Survey(ctx context.Context, question []byte) Reply {
+	return s.send(activity.OpSurvey, "", wire.AppendBuffer(nil, question)).wait(ctx)
 }
 
 // Close ends the session, and with it its ephemeral nodes. Failing that, the session expires.

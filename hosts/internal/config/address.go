@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock-zk/paddock/core/monitor"
 	"github.com/paddock-zk/paddock/core/roster"
 )
 
@@ -35,6 +36,10 @@ func (l *loader) chooseAddress(own roster.Server) {
 	// On loopback all clients share one address, so a limit for each would be a limit for all.
 	if _, set := l.effective("maxClientCnxns"); !set && l.options.File == "" && isLoopback(host) {
 		l.Engine.MaxConnsPerAddress = 0
+	}
+	// Only this machine's users can ask, and paddock top and paddock sessions need the word.
+	if l.Engine.FourLetterWords == nil && l.options.File == "" && isLoopback(host) {
+		l.Engine.FourLetterWords = monitor.DefaultWordsAnd("cons")
 	}
 }
 

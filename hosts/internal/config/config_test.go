@@ -70,6 +70,7 @@ func TestDefaultsWithoutAFile(t *testing.T) {
 	want := Config{Listen: "127.0.0.1:2181", Engine: core.DefaultSettings()}
 	want.Engine.DataDir, want.Engine.ClientPort, want.Engine.TickMs = "./paddock-data", 2181, 2000
 	want.Engine.PurgeAfterSnapshot, want.Engine.SnapSizeLimitKB, want.Engine.MaxConnsPerAddress = true, 262144, 0
+	want.Engine.FourLetterWords = []string{"conf", "envi", "isro", "mntr", "ruok", "srvr", "cons"}
 	got, err := Load(afero.NewMemMapFs(), Options{})
 	if diff := cmp.Diff(want, got, exceptMonitoring); err != nil || diff != "" {
 		t.Errorf("error %v, diff:\n%s", err, diff)

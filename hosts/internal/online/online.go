@@ -45,6 +45,9 @@ func Commands() []*cobra.Command {
 	commands := append(a.commands(), a.shellCommand())
 	for _, command := range commands {
 		a.remote.register(command)
+		for _, below := range command.Commands() {
+			a.remote.register(below)
+		}
 	}
 	return commands
 }
@@ -60,7 +63,7 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.lsCommand(), a.treeCommand(), a.getCommand(), a.setCommand(), a.createCommand(), a.rmCommand(), a.statCommand(),
-		a.aclCommand(), a.watchCommand(), a.exportCommand(), a.importCommand(), a.statusCommand(),
+		a.aclCommand(), a.watchCommand(), a.exportCommand(), a.importCommand(), a.statusCommand(), a.topCommand(), a.sessionsCommand(),
 	}
 }
 

@@ -2,6 +2,8 @@ package online
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -56,13 +58,34 @@ func (r *run) status() error {
 		return err
 	}
 	options.Chroot = ""
-	var listed []roster.Server
+	var config client.Reply
 	// Without a quorum there is no session, and srvr is then most useful.
-	if session, err := client.Dial(r.ctx, options); err == nil {
+	session, err := client.Dial(r.ctx, options)
+	if err == nil {
 		defer session.Close() // only afterwards, since that is a write, which would show as lag
-		listed = parseMembers(session.Do(r.ctx, wire.Request{Op: wire.OpGetData}, zpath.Config).Data)
+		config = session.Do(r.ctx, wire.Request{Op: wire.OpGetData}, zpath.Config)
 	}
-	var members []*member
+	members, note := askMembers(r.ctx, options, config.Data, cmp.Or(err, config.Err))
+	var asking sync.WaitGroup
+	for _, m := range members {
+		if m.Problem == "" {
+			asking.Go(func() {
+				answer, _, _ := options.Ask(r.ctx, m.Server, "mntr") // without an answer the value is nil
+				m.KeyedSessions = mntrValue(answer, "zk_paddock_keyed_sessions")
+			})
+		}
+	}
+	asking.Wait()
+	r.printMembers(members)
+	if note != "" {
+		r.note("%s", note)
+	}
+	return statusError(members)
+}
+
+// askMembers sends srvr to the servers of options, and to those that config lists. The note says if there may be others.
+func askMembers(ctx context.Context, options client.Options, config []byte, configErr error) (members []*member, note string) {
+	listed := parseMembers(config)
 	for _, server := range listed {
 		if address := clientAddress(server); address != "" && options.TLS == nil { // the ports listed are not those for TLS
 			members = append(members, &member{Server: address, ID: server.ID})
@@ -74,23 +97,22 @@ func (r *run) status() error {
 	var asking sync.WaitGroup
 	for _, m := range members {
 		asking.Go(func() {
-			answer, reached, err := options.Ask(r.ctx, m.Server, "srvr")
+			answer, reached, err := options.Ask(ctx, m.Server, "srvr")
 			m.reached = cmp.Or(reached, m.Server)
 			m.read(answer, err)
-			if m.Problem == "" {
-				answer, _, _ = options.Ask(r.ctx, m.Server, "mntr") // without an answer the value is nil
-				m.KeyedSessions = mntrValue(answer, "zk_paddock_keyed_sessions")
-			}
 		})
 	}
 	asking.Wait()
 	members = distinct(members)
 	measureLag(members)
-	r.printMembers(members)
-	if len(members) < len(listed) {
-		r.note("the ensemble has %d members, but does not list an address to ask each at: name them all in --server", len(listed))
+	isMember := func(m *member) bool { return m.Role != "standalone" && m.Role != "unreachable" }
+	switch {
+	case len(members) < len(listed):
+		note = fmt.Sprintf("the ensemble has %d members, but does not list an address to ask each at: name them all in --server", len(listed))
+	case len(listed) == 0 && slices.ContainsFunc(members, isMember):
+		note = fmt.Sprintf("could not learn of other members (%v): name them all in --server", cmp.Or(configErr, errors.New(zpath.Config+" lists none")))
 	}
-	return statusError(members)
+	return members, note
 }
 
 func parseMembers(config []byte) (servers []roster.Server) {
