@@ -102,13 +102,23 @@ func (h *handshaker) configure(hello *tls.ClientHelloInfo) (*tls.Config, error) 
 	case NoCertificate:
 		config.ClientAuth = tls.NoClientCert
 	}
-	// Go has no setting for the suites of TLS 1.3, but it chooses from this very slice. Should that change, verify still refuses the rest.
+	h.hideForbiddenSuites(hello)
+	return config, nil
+}
+
+// hideForbiddenSuites steers Go, which has no setting for the suites of TLS 1.3 but chooses from this very slice.
+// Where that fails, verify refuses the connection.
+func (h *handshaker) hideForbiddenSuites(hello *tls.ClientHelloInfo) {
+	// A client that leads with a group which Go lacks must send its hello again, and the two must be equal.
+	const x448, firstFiniteField, lastFiniteField = 30, 256, 511
+	if groups := hello.SupportedCurves; len(groups) > 0 && (groups[0] == x448 || firstFiniteField <= groups[0] && groups[0] <= lastFiniteField) {
+		return
+	}
 	for i, suite := range hello.CipherSuites {
 		if h.forbids(suite) {
 			hello.CipherSuites[i] = 0
 		}
 	}
-	return config, nil
 }
 
 func isTLS13Suite(suite uint16) bool { return suite>>8 == 0x13 }

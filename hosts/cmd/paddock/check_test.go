@@ -100,6 +100,14 @@ func TestCheckRefusesTheDirectoriesThatServeDoes(t *testing.T) {
 	}
 }
 
+func TestCheckWarnsOfAnEmptyDirectory(t *testing.T) {
+	report := check(t, writeFiles(t, map[string]string{"zoo.cfg": onLoopback}))
+	wantLines(t, report.Warnings, "holds no data")
+	if len(report.Problems) > 0 {
+		t.Errorf("the problems are %q", report.Problems)
+	}
+}
+
 func TestCheckBesideAServerThatTookJVMFlagsAndSIGHUP(t *testing.T) {
 	jvmFlags := strings.Fields("-Xmx1024m -server -XX:+UseG1GC -Dcom.sun.management.jmxremote -Dzookeeper.log.dir=/l " +
 		"-javaagent:exporter.jar=7070:a.yml --add-opens java.base/java.lang=ALL-UNNAMED -verbose:gc -Djute.maxbuffer=4194304")

@@ -84,9 +84,10 @@ func TestHTTPS(t *testing.T) {
 		var names []string
 		for _, name := range []string{"plain", "anonymous", "certified"} {
 			scheme, settings := "https", authority.Client(nil)
-			if name == "plain" {
+			switch name {
+			case "plain":
 				scheme = "http"
-			} else if name == "certified" {
+			case "certified":
 				settings = authority.Client(authority.Issue("client"))
 			}
 			web := http.Client{Transport: &http.Transport{TLSClientConfig: settings, DisableKeepAlives: true}}

@@ -134,7 +134,8 @@ const ignoredNames = `
 	jute.maxbuffer.extrasize watchManagerName bitHashCacheSize maxInProcessingDeadWatchers
 	watcherCleanIntervalInSeconds watcherCleanThreadsNum watcherCleanThreshold
 
-	jvm.pause.* jmx.* pathStats.* com.sun.management.* java.* sun.* user.* file.encoding networkaddress.* io.netty.*
+	jvm.pause.* jmx.* pathStats.* com.sun.management.* sun.* user.* file.encoding networkaddress.* io.netty.*
+	java.awt.* java.io.* java.net.* java.rmi.* java.util.* java.library.path java.security.egd
 	log.* root.logger console.threshold tracelog.* log4j.* log4j2.* logback.* kafka.logs.dir
 
 	clientCnxnSocket client.secure disableAutoWatchReset request.timeout sasl.client

@@ -162,6 +162,9 @@ func provider(s *core.Settings) setter {
 		case providerPackage + "EnsembleAuthenticationProvider":
 			s.Security.Ensemble = true
 		default:
+			if strings.ContainsAny(value, "\"'# ") {
+				return "", errors.New("must be the name of a class, with no quotes or comment")
+			}
 			return "", errors.New("asks for an authentication scheme in a Java class, which Paddock cannot run: it has the SASL, X509, " +
 				"Digest, IP and Ensemble AuthenticationProvider of " + strings.TrimSuffix(providerPackage, "."))
 		}

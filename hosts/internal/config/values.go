@@ -163,7 +163,8 @@ func digestIdentity(field *string) setter {
 		_, encoded, _ := strings.Cut(value, ":")
 		hash, err := base64.StdEncoding.DecodeString(encoded)
 		const shortestHash = 16 // MD5's
-		if value != "" && (err != nil || len(hash) < shortestHash) {
+		isHash := err == nil && len(hash) >= shortestHash
+		if value != "" && !isHash {
 			return "matches no one, as in ZooKeeper: it must be user:hash, where hash is the base64 of the digest of " +
 				"user:password, with no quotes or comment", nil
 		}

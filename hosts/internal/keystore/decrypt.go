@@ -90,8 +90,8 @@ func cipherFor(algorithm pkix.AlgorithmIdentifier, password string) (block ciphe
 	}
 	derived := md5.Sum(append([]byte(password), parameters.Salt...)) //nolint:gosec // PBKDF1 of RFC 8018
 	for range parameters.Iterations - 1 {
-		derived = md5.Sum(derived[:]) //nolint:gosec
+		derived = md5.Sum(derived[:]) //nolint:gosec // likewise
 	}
-	block, err = des.NewCipher(derived[:des.BlockSize]) //nolint:gosec
+	block, err = des.NewCipher(derived[:des.BlockSize]) //nolint:gosec // the file has chosen it
 	return block, derived[des.BlockSize:], err
 }

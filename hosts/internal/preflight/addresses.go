@@ -75,7 +75,7 @@ func (r *Report) checkPeerAddresses(cfg *config.Config) (ports []port) {
 		}
 	}
 	for _, failure := range failures {
-		report("this member cannot listen for peers at %s: check that server.%d is this machine", failure, own.ID)
+		report("this member cannot listen for peers at %s: check that server.%d is this machine, and that its name resolves", failure, own.ID)
 	}
 	return ports
 }

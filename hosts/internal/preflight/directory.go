@@ -41,13 +41,13 @@ func (r *Report) checkDirectory(disk afero.Fs, cfg *config.Config) {
 
 	// The folders that a server would create go into memory.
 	dir.Fs = afero.NewCopyOnWriteFs(afero.NewReadOnlyFs(disk), afero.NewMemMapFs())
-	if err := restore(dir, cfg); err != nil {
+	if err := r.restore(dir, cfg); err != nil {
 		r.refuse("%v", err)
 	}
 }
 
 // restore reads the directory as a start does.
-func restore(dir store.Dir, cfg *config.Config) error {
+func (r *Report) restore(dir store.Dir, cfg *config.Config) error {
 	s := &cfg.Engine
 	if err := dir.Create(s.CreateDirs); err != nil {
 		return err
@@ -65,6 +65,7 @@ func restore(dir store.Dir, cfg *config.Config) error {
 		return err
 	}
 	if len(files.Snapshots)+len(files.Logs) == 0 && !exists(dir.Fs, dir.StatePath()) {
+		r.warn("%q holds no data. If ZooKeeper has run here, check dataDir, and that a relative path starts where ZooKeeper's does", dir.SnapshotDir)
 		return nil
 	}
 	view, err := inspect.Open(dir, inspect.Options{TrustEmptySnapshot: s.TrustEmptySnapshot, SkipDigests: !s.WriteDigests})
