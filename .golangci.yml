@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compare, bench, chaos, containers]
+  build-tags: [compare, bench, chaos, containers, monitoring]
   allow-parallel-runners: true
 
 linters:

@@ -24,7 +24,7 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm npm dist image test-containers lint-deploy lint-js test-js test compare bench soak chaos fuzz lint cross
+.PHONY: build wasm npm dist image test-containers test-monitoring lint-deploy lint-js test-js test compare bench soak chaos fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -40,7 +40,7 @@ test:
 # A release in dist/: an archive for each platform, the npm package and SHA256SUMS. It needs GNU tar and zip.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 VERSION = $(shell sed -n 's/^[[:space:]]*Release = "\(.*\)"/\1/p' core/monitor/report.go)
-DIST_FILES = bin/paddock.wasm README.md docs hosts/deploy/paddock.service hosts/deploy/zoo.cfg hosts/deploy/chart
+DIST_FILES = bin/paddock.wasm README.md docs hosts/deploy/paddock.service hosts/deploy/zoo.cfg hosts/deploy/chart hosts/deploy/monitoring
 dist: npm
 	rm -f dist/SHA256SUMS dist/paddock-*.tar.gz dist/paddock-*.zip
 	for platform in $(PLATFORMS); do hosts/deploy/archive.sh $(VERSION) $$platform $(DIST_FILES) || exit; done
@@ -61,6 +61,11 @@ image: wasm
 test-containers: | $(HELM) $(KUBERNETES) $(ETCD)
 	$(MAKE) image DOCKER='podman --runtime runc --cgroup-manager cgroupfs' IMAGE=localhost/paddock:test
 	PATH="$(HELM):$(KUBERNETES):$(ETCD):$$PATH" go test -tags containers -count=1 $(GOTESTFLAGS) ./conformance/containers -image localhost/paddock:test
+
+# The alert rules and the dashboard. It needs prometheus and promtool, which Debian's package prometheus has.
+test-monitoring:
+	promtool test rules hosts/deploy/monitoring/alerts_test.yml
+	go test -tags monitoring -count=1 $(GOTESTFLAGS) ./conformance/monitoring
 
 lint-deploy: | $(HELM) $(SHELLCHECK)
 	$(SHELLCHECK)/shellcheck .ci/run hosts/deploy/*.sh

@@ -59,6 +59,7 @@ func (a *authenticator) answerAuth(c *conn, r request, body []byte) {
 		a.conns.refuse(c, "the auth request is malformed")
 	case a.policy.NamesOtherEnsemble(auth.Scheme, auth.Credentials):
 		// With no reply the client tries another server. AuthFailed would stop it for good.
+		a.conns.stats.events.WrongEnsembles++
 		a.conns.refuse(c, "the client asked for another ensemble", "name", monitor.Abbreviate(string(auth.Credentials)))
 	case !a.policy.Authenticate(&c.Identity, auth.Scheme, auth.Credentials):
 		a.failures++

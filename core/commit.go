@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/paddock-zk/paddock/core/replication"
 	"github.com/paddock-zk/paddock/core/txn"
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -45,6 +46,7 @@ func (e *Engine) apply(payload []byte) error {
 		return fmt.Errorf("transaction %#x gave another tree than the one it was prepared for", t.Zxid)
 	}
 	e.remember(t, payload)
+	e.stats.countApplied(t, e.role != replication.NotServing)
 
 	if r := e.pending.Oldest(); r != nil && r.IsWriteOf(t) {
 		if r.Audit != nil {

@@ -60,8 +60,10 @@ func (t *connections) add(id ConnID, peer netip.AddrPort) *conn {
 	t.openAt[peer.Addr()]++
 	switch s := t.settings; {
 	case s.MaxConnsPerAddress > 0 && t.openAt[peer.Addr()] > s.MaxConnsPerAddress:
+		t.stats.events.RejectedConnections++
 		t.refuse(c, "too many connections from one address", "limit", s.MaxConnsPerAddress, "setting", "maxClientCnxns")
 	case s.MaxConns > 0 && len(t.open) > s.MaxConns:
+		t.stats.events.RejectedConnections++
 		t.refuse(c, "too many connections", "limit", s.MaxConns, "setting", "maxCnxns")
 	default:
 		t.displaceClosing(peer.Addr())
@@ -71,6 +73,9 @@ func (t *connections) add(id ConnID, peer netip.AddrPort) *conn {
 
 func (t *connections) remove(id ConnID) {
 	if c := t.open[id]; c != nil {
+		if c.phase < finishing {
+			t.stats.events.DroppedConnections++
+		}
 		t.forget(c)
 		t.budget.release(c)
 	} else if c := t.closing.conns[id]; c != nil {
@@ -251,6 +256,7 @@ func (t *connections) tidy() {
 	limit, now := int64(t.settings.HandshakeTimeoutMs), t.clock.ElapsedMs()
 	for _, c := range t.sorted() {
 		if waited := now - c.openedAt.ElapsedMs; c.phase == connecting && !c.awaitsCommit && waited >= limit {
+			t.stats.events.SilentConnections++
 			t.refuse(c, "no handshake came", "waitedMs", waited, "limit", limit, "setting", "nio.sessionlessCnxnTimeout")
 		}
 		c.shrinkBuffers(idleBufferBytes)

@@ -50,6 +50,7 @@ func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
 		d := wire.NewDecoder(rest)
 		size := int(d.Int32())
 		if size < 0 || size > e.settings.MaxFrameBytes {
+			e.stats.events.LargeRequests++
 			e.conns.refuse(c, "the request is too large", "bytes", uint32(size), "limit", e.settings.MaxFrameBytes, "setting", "jute.maxbuffer")
 			break
 		}
@@ -65,7 +66,7 @@ func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
 		e.conns.account(c)
 		taken += 4 + size
 		c.traffic.Received++
-		e.stats.traffic.Received++
+		e.stats.countFrame(4 + size)
 	}
 	return taken
 }

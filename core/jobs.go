@@ -49,6 +49,9 @@ func (e *Engine) Begin(lane Lane) (run func()) {
 	if lane == Commits {
 		batch := store.NextBatch()
 		j.finish = func() {
+			if batch.Count > 0 {
+				e.stats.batches.Add(batch.Count)
+			}
 			e.replicator.Written(batch)
 			store.FinishBatch(batch)
 		}

@@ -42,7 +42,7 @@ func (rd *reader) answer(c *conn, r request, body []byte) {
 		if d.Failed() {
 			code = wire.MarshallingError
 		} else {
-			code = rd.read(c, &read)
+			code = rd.readAndCount(c, &read)
 			rd.stats.sampleRead(c, read.Path, reply.mark+replyStartBytes)
 		}
 	}
@@ -52,6 +52,15 @@ func (rd *reader) answer(c *conn, r request, body []byte) {
 	}
 	rd.conns.endReply(c, reply, code)
 	rd.stats.countRead(c, reply, body, code)
+}
+
+func (rd *reader) readAndCount(c *conn, r *wire.Request) wire.Code {
+	start := len(c.output)
+	code := rd.read(c, r)
+	if code == wire.OK && c.phase != closed {
+		rd.stats.usage.countRead(r, c.output[start:])
+	}
+	return code
 }
 
 // read appends the body of the reply to a request that names one path.
@@ -166,7 +175,7 @@ func (rd *reader) multiRead(c *conn, d *wire.Decoder) wire.Code {
 		item, start := &rd.items[i], len(c.output)
 		item.Watch = false
 		c.output = wire.MultiHeader{Op: item.Op}.Append(c.output)
-		if code := rd.read(c, item); code == wire.MarshallingError {
+		if code := rd.readAndCount(c, item); code == wire.MarshallingError {
 			return code
 		} else if code != wire.OK {
 			c.output = wire.AppendMultiError(c.output[:start], code)

@@ -24,11 +24,17 @@ func (r replicated) Restore(committedZxid *int64) (*replication.Database, error)
 	e.db.Recent = state.NewCommittedLog(e.settings.CommitLogCount)
 	e.stats.digests.Drop(e.stats.digests.Len())
 	options := e.storage
-	options.Restore.CommittedZxid, options.Restore.Listener = committedZxid, e.remember
+	var replayed int64
+	options.Restore.CommittedZxid = committedZxid
+	options.Restore.Listener = func(t *txn.Txn, payload []byte) {
+		replayed++
+		e.remember(t, payload)
+	}
 	opened, err := store.Open(options)
 	if err != nil {
 		return nil, err
 	}
+	e.stats.replayed.Add(replayed)
 	e.db.Store, e.db.State, e.db.Sessions = opened, opened.State(), session.NewTracker(e.settings.TickMs)
 	for id, timeoutMs := range e.db.State.Sessions {
 		e.db.Sessions.Add(id, timeoutMs, e.clock.ElapsedMs())

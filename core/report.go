@@ -106,8 +106,8 @@ func (e *Engine) answerWord(c *conn, input []byte) {
 		}
 	}
 	c.traffic.Received++
-	e.stats.traffic.Received++
+	e.stats.countFrame(len(word))
 	e.Control(command, e.clock.Now())
-	c.output = monitor.AppendAnswer(c.output, word, e.Report(monitor.PartsFor(word), e.clock.Now()))
+	c.output = monitor.AppendAnswer(c.output, word, e.Report(monitor.PartsFor(e.settings.FourLetterWords, word), e.clock.Now()))
 	e.conns.close(c)
 }

@@ -47,6 +47,7 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 	budget.used.Add(overlappingReplyBytes)
 	defer budget.used.Add(-overlappingReplyBytes)
 	var sizes monitor.Summary
+	var batch monitor.ReadBatch
 	for unsent, warmedTo := max(c.unsent-sent, 0), 0; unsent+len(c.output) < OutputWindow && !budget.tight(); {
 		if taken >= warmedTo {
 			warmedTo = taken + warmRequests(state.Tree, data[taken:])
@@ -63,8 +64,11 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 			break
 		}
 		reply := c.beginReply(r, state.LastZxid)
+		bodyStart := len(c.output)
 		if code := e.reader.read(c, &read); code != wire.OK {
 			c.replaceWithError(reply, code)
+		} else {
+			e.stats.batchRead(&batch, &read, c.output[bodyStart:])
 		}
 		if size := len(read.Path) + len(c.output) - reply.mark - replyStartBytes; c.sampler.Due(activity.Read, size) { // sampleRead, without the call
 			e.stats.sample(c, activity.Read, read.Path, size)
@@ -79,7 +83,7 @@ func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, delive
 		return 0
 	}
 	c.touch(nowMs)
-	e.stats.countInstantReads(c, sizes)
+	e.stats.countInstantReads(c, taken, sizes, &batch)
 	deliver(Output{Conn: id, Data: c.output})
 	c.noteSent(sent, nowMs)
 	e.conns.noteDrained(c, nowMs)

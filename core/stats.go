@@ -25,19 +25,21 @@ type stats struct {
 	clock        *clock.Clock
 	amongReaders sync.Mutex // held only by ReceiveReads, whose calls alone overlap
 
-	startedMs  int64
-	traffic    monitor.Traffic
-	replySizes monitor.Summary
-	events     monitor.Events
-	digests    fifo.Queue[monitor.Digest]
-	host       *monitor.Host
-	traceMask  int64
-	tracer     tracer
-	meter      *activity.Meter
+	startedMs         int64
+	traffic           monitor.Traffic
+	replySizes        monitor.Summary
+	replayed, batches monitor.Summary // transactions in each restore, and in each write of the log
+	events            monitor.Events
+	digests           fifo.Queue[monitor.Digest]
+	host              *monitor.Host
+	traceMask         int64
+	tracer            tracer
+	usage             usage
+	meter             *activity.Meter
 
-	reads, updates, snapshots monitor.Timer
-	snapshotting              bool
-	snapshotBeganMs           int64
+	reads, updates, propagation, snapshots monitor.Timer
+	snapshotting                           bool
+	snapshotBeganMs                        int64
 }
 
 func newStats(now *clock.Clock, logger *slog.Logger) *stats {
@@ -46,6 +48,20 @@ func newStats(now *clock.Clock, logger *slog.Logger) *stats {
 
 func (s *stats) since(elapsedMs int64) time.Duration {
 	return time.Duration(s.clock.ElapsedMs()-elapsedMs) * time.Millisecond
+}
+
+func (s *stats) countFrame(bytes int) {
+	s.traffic.Received++
+	s.events.ReceivedBytes += int64(bytes)
+}
+
+// countApplied is for committed transactions, not replayed ones.
+func (s *stats) countApplied(t *txn.Txn, isServing bool) {
+	s.usage.countWrites(t)
+	// The time is the leader's, whose clock may be ahead. A member that is catching up applies old ones.
+	if ms := s.clock.Now().WallMs - t.Time; ms >= 0 && isServing {
+		s.propagation.Add(time.Duration(ms) * time.Millisecond)
+	}
 }
 
 // countReply is for a reply that has just been completed.
@@ -79,9 +95,21 @@ func (s *stats) countUpdate(c *conn, r reply, code wire.Code) {
 	}
 }
 
-func (s *stats) countInstantReads(c *conn, replySizes monitor.Summary) {
+// batchRead takes the lock only when the reads of one call cover many namespaces.
+func (s *stats) batchRead(batch *monitor.ReadBatch, r *wire.Request, body []byte) {
+	size, _ := readSize(r, body) // every plain read counts
+	if full := batch.Add(r.Path, size); full {
+		s.amongReaders.Lock()
+		defer s.amongReaders.Unlock()
+		batch.Flush(&s.usage.namespaces)
+	}
+}
+
+func (s *stats) countInstantReads(c *conn, receivedBytes int, replySizes monitor.Summary, batch *monitor.ReadBatch) {
 	s.amongReaders.Lock()
 	defer s.amongReaders.Unlock()
+	batch.Flush(&s.usage.namespaces)
+	s.events.ReceivedBytes += int64(receivedBytes)
 	for _, traffic := range [...]*monitor.Traffic{&c.traffic, &s.traffic} {
 		traffic.Received += replySizes.Count
 		traffic.Sent += replySizes.Count
@@ -131,8 +159,13 @@ func (s *stats) describe(r *monitor.Report, parts monitor.Parts) {
 	r.TraceMask, r.Trace = s.traceMask, s.tracer.Trace
 	if parts&monitor.Timings != 0 {
 		r.Host = s.host
-		r.Timings = []monitor.Timing{s.reads.Timing(monitor.ReadLatency), s.updates.Timing(monitor.UpdateLatency), s.snapshots.Timing(monitor.SnapshotTime)}
+		r.Timings = []monitor.Timing{
+			s.reads.Timing(monitor.ReadLatency), s.updates.Timing(monitor.UpdateLatency),
+			s.propagation.Timing(monitor.PropagationLatency), s.snapshots.Timing(monitor.SnapshotTime),
+		}
+		r.Series = []monitor.Series{{Name: "startup_txns_loaded", Summary: s.replayed}, {Name: "sync_processor_batch_size", Summary: s.batches}}
 	}
+	s.usage.describe(r, parts)
 	if parts&monitor.Digests != 0 {
 		r.Digests = slices.Clone(s.digests.Items())
 	}

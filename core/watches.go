@@ -29,11 +29,14 @@ func (rd *reader) addWatch(c *conn, path []byte, mode watch.Mode) {
 // notifyWatchers runs while a transaction is applied, so its events precede the
 // write's own reply and any read that shows the change.
 func (rd *reader) notifyWatchers(event wire.EventType, path []byte, guard *acl.List) {
+	var watchers int64
 	rd.watches.Trigger(event, path, func(c *conn) {
+		watchers++
 		if rd.policy.Allows(guard, &c.Identity, wire.PermRead) {
 			rd.sendEvent(c, event, path, rd.db.State.LastZxid)
 		}
 	})
+	rd.stats.usage.countEvent(event, path, watchers)
 }
 
 func (rd *reader) sendEvent(c *conn, event wire.EventType, path []byte, zxid int64) {
@@ -44,6 +47,7 @@ func (rd *reader) sendEvent(c *conn, event wire.EventType, path []byte, zxid int
 		if c.sampler.Due(activity.WatchEvent, len(path)) {
 			rd.stats.sample(c, activity.WatchEvent, path, len(path))
 		}
+		rd.stats.events.WatchBytes += int64(len(c.output) - mark - frameHeaderBytes)
 		rd.conns.account(c)
 	}
 }

@@ -43,7 +43,8 @@ func TestFourLetterWords(t *testing.T) {
 		{"wchc", forms(lineShapes)},
 		{"wchp", forms(lineShapes)},
 		{"mntr", forms(lines("zk_server_state\t", "zk_znode_count\t", "zk_watch_count\t", "zk_ephemerals_count\t",
-			"zk_approximate_data_size\t", "zk_global_sessions\t"))},
+			"zk_approximate_data_size\t", "zk_global_sessions\t", "zk_sum_one_read_per_namespace\t", "zk_sum_one_write_per_namespace\t",
+			"zk_sum_node_children_watch_count\t", "zk_watch_bytes\t"))},
 		{"srst", forms(verbatim)},
 	} {
 		t.Run(c.word[:4], func(t *testing.T) {
@@ -62,7 +63,7 @@ func TestFourLetterWords(t *testing.T) {
 	t.Run("mntr keys", func(t *testing.T) {
 		want := pairs(t, client.Ask(t, reference.Addr, "mntr"), "\t")
 		for key, value := range pairs(t, client.Ask(t, paddock.Addr, "mntr"), "\t") {
-			if key == "zk_version" || strings.HasPrefix(key, "zk_paddock_") {
+			if key == "zk_version" || strings.HasPrefix(key, "zk_paddock_") || strings.Contains(key, "_2Fother_") {
 				continue
 			}
 			if wanted, known := want[key]; !known || shape(wanted) != shape(value) {

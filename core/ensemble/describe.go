@@ -21,16 +21,24 @@ func (m *Member) Describe(report *monitor.Report) {
 		Membership: view.String(), Voters: len(view.Voters()),
 	}
 	report.Member = described
+	m.stats.describe(report, m.now())
 	if !m.raft.leading {
 		return
 	}
 	m.node.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
 		server, listed := view.Find(serverID(id))
 		p := m.peerOf(serverID(id))
+		// Of a member that is down, a new leader may know nothing.
+		if listed && id == p.status.raftID && (p.up || progress.Match > 0) {
+			described.Lags = append(described.Lags, monitor.Lag{ID: int64(server.ID), Transactions: int64(m.log.applied - min(progress.Match, m.log.applied))})
+		}
 		if !listed || id == m.record.RaftID || !m.isReachable(id) || p.status.lead != m.raft.lead {
 			return
 		}
 		described.Learners++
+		if progress.IsLearner && !server.Observer {
+			described.NonVotingFollowers++
+		}
 		if synced := p.status.has(flagServing) && progress.State == tracker.StateReplicate; synced && server.Observer {
 			described.SyncedObservers++
 			described.ObserverIDs = append(described.ObserverIDs, int64(server.ID))

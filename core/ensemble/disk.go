@@ -96,6 +96,9 @@ func (m *Member) persist(request *pb.Message) {
 		m.log.unapplied = append(m.log.unapplied, entry)
 		s.Append(payload)
 	}
+	if !m.raft.leading {
+		m.stats.ProposalsReceived += int64(len(request.Entries))
+	}
 	if unsaved {
 		m.save()
 	}

@@ -49,6 +49,7 @@ type Member struct {
 	pinger     pinger
 	election   election
 	ticker     ticker
+	stats      stats
 
 	initialize bool // it has found an initialize file, since it last joined an ensemble
 	leaving    bool // it has been asked to hand over

@@ -90,6 +90,7 @@ func (m *Member) isLeader(id roster.ID) bool {
 func (m *Member) takeStatus(from roster.ID, s *status) {
 	p := m.addPeer(from)
 	was := p.status
+	m.stats.countSync(from, &was, s)
 	m.needsPump = m.needsPump || !p.heard || was.flags != s.flags || was.term != s.term || was.stableVersion != s.stableVersion
 	m.election.noteGap(from, s.term, p.silentMs, m.leaderTimeoutMs())
 	p.status, p.heard, p.silentMs = *s, true, 0

@@ -79,6 +79,7 @@ func (m *Member) apply(request *pb.Message) {
 	err := m.engine.Commit(payloads, func(t *txn.Txn, payload []byte) {
 		bytes += len(payload)
 		m.log.markApplied()
+		m.stats.countCommit(t, m.engine.Clock.Now().WallMs)
 		if t.ChangesMembership() {
 			m.applyConfChange(t)
 		} else if t.Type == wire.OpCreateSession || t.IsMarker() {
@@ -116,6 +117,7 @@ func (m *Member) propose() {
 	entries, pointers, start := make([]pb.Entry, len(l.proposalEnds)), make([]*pb.Entry, len(l.proposalEnds)), 0
 	for i, end := range l.proposalEnds {
 		fillEntry(&entries[i], l.proposals[start:end]) // Raft copies it
+		m.stats.ProposalSizes.Add(int64(end - start))
 		pointers[i], start = &entries[i], end
 	}
 	err := m.node.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(m.record.RaftID), Entries: pointers})

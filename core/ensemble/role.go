@@ -22,6 +22,7 @@ func (m *Member) takeRole() {
 		next.term = m.raft.term
 	}
 	m.setRole(next)
+	m.stats.observe(m.raft, m.role, m.now())
 }
 
 func (m *Member) setRole(next roleTerm) {

@@ -128,6 +128,7 @@ func (m *Member) openUpload(to roster.ID, u *upload, latest store.File) {
 		delete(m.uploads, to)
 		return
 	}
+	m.stats.countUpload(to)
 	m.logger.Info("uploading a snapshot", "follower", to, "zxid", monitor.Hex(u.manifest.CommittedZxid), "totalBytes", u.manifest.Size)
 	m.sendManifest(to, u)
 }

@@ -59,13 +59,15 @@ func (t *Trace) Covers(path string) bool {
 type Host struct {
 	// OpenFiles and MaxFiles count the process's descriptors. They are 0 where the system does not tell.
 	OpenFiles, MaxFiles int64
-	Syncs               Timing
+	Syncs, Loads        Timing
 	SlowSyncs           int64
+	// TLSHandshakes counts those with clients that are under way.
+	TLSHandshakes, FailedTLSHandshakes int64
+	Certificates                       []Certificate
 }
 
-func (h *Host) metrics() []Metric {
-	if h == nil || h.MaxFiles == 0 {
-		return nil
-	}
-	return []Metric{{"open_file_descriptor_count", h.OpenFiles}, {"max_file_descriptor_count", h.MaxFiles}}
+// A Certificate is what one kind of port presents.
+type Certificate struct {
+	Port          string
+	ExpiresWallMs int64
 }

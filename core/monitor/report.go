@@ -3,7 +3,6 @@ package monitor
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/paddock-zk/paddock/core/wire"
 )
@@ -37,7 +36,8 @@ const (
 	Watches // implies Connections
 	Sessions
 	Digests
-	Timings // and the host's figures
+	Timings // and the series, and the host's figures
+	Namespaces
 )
 
 // A Report is a server's state at one moment.
@@ -68,6 +68,8 @@ type Report struct {
 	Sessions                      []Session
 	Digests                       []Digest
 	Timings                       []Timing
+	Series                        []Series
+	Namespaces                    []Namespace
 	// Host is nil unless the host has given its figures.
 	Host *Host
 }
@@ -77,6 +79,10 @@ type Events struct {
 	Handshakes, Resumptions, Expiries int64
 	// Elections counts the times that a member has lost its leader.
 	Elections int64
+	// A connection is rejected by a limit on their number, dropped by its client, and silent if no handshake comes in time.
+	RejectedConnections, DroppedConnections, SilentConnections int64
+	LargeRequests, WrongEnsembles                              int64
+	ReceivedBytes, WatchBytes                                  int64
 }
 
 // Member is a server's place in its ensemble.
@@ -91,7 +97,24 @@ type Member struct {
 	// A leader counts the members that it can reach, and those of them that keep up with its log.
 	Learners, SyncedFollowers, SyncedObservers int
 	ObserverIDs                                []int64 // of the SyncedObservers
+	// NonVotingFollowers are the participants that take the log and have no vote yet, as while they are refilled.
+	NonVotingFollowers int
+	Lags               []Lag
+	LeaderUptimeMs     int64
+	Replication
 }
+
+// Replication counts a member's part in ordering the writes, since its start.
+type Replication struct {
+	// While it led:
+	ProposalSizes                        Summary
+	Commits, SyncsByLog, SyncsBySnapshot int64
+	// While it did not:
+	ProposalsReceived, CommitsReceived int64
+}
+
+// A Lag is how many committed transactions a follower or an observer has yet to store.
+type Lag struct{ ID, Transactions int64 }
 
 // Config is the settings that are safe to show.
 type Config struct {
@@ -167,80 +190,3 @@ type Session struct {
 
 // A Digest is the tree's digest at one zxid.
 type Digest struct{ Zxid, Digest int64 }
-
-// A Metric is one line of mntr, named without its "zk_".
-type Metric struct {
-	Name  string
-	Value any // a string, an integer or a float64
-}
-
-// Metrics returns the figures that mntr prints, under ZooKeeper's names.
-func (r *Report) Metrics() []Metric {
-	metrics := append(r.Gauges(), r.Counters()...)
-	for _, timing := range r.AllTimings() {
-		metrics = append(metrics, timing.metrics()...)
-	}
-	return metrics
-}
-
-// Counters returns the metrics that ZooKeeper declares as counters.
-func (r *Report) Counters() []Metric {
-	return []Metric{
-		{"connection_request_count", r.Events.Handshakes},
-		{"connection_revalidate_count", r.Events.Resumptions},
-		{"stale_sessions_expired", r.Events.Expiries},
-		{"looking_count", r.Events.Elections},
-		{"response_bytes", r.ReplySizes.Total},
-	}
-}
-
-// ReplySizesOrNone is ReplySizes, with ZooKeeper's -1 until there has been a reply.
-func (r *Report) ReplySizesOrNone() Summary {
-	if r.ReplySizes.Count == 0 {
-		return Summary{Min: -1, Max: -1, Last: -1}
-	}
-	return r.ReplySizes
-}
-
-// Gauges returns the metrics that ZooKeeper declares as gauges, and two texts.
-func (r *Report) Gauges() []Metric {
-	latency, sizes := r.Traffic.LatencyMs, r.ReplySizesOrNone()
-	return slices.Concat([]Metric{
-		{"version", FullVersion},
-		{"server_state", r.Mode},
-		{"avg_latency", latency.Mean()},
-		{"max_latency", latency.Max},
-		{"min_latency", latency.Min},
-		{"packets_received", r.Traffic.Received},
-		{"packets_sent", r.Traffic.Sent},
-		{"num_alive_connections", r.ConnectionCount},
-		{"outstanding_requests", r.Outstanding},
-		{"znode_count", r.NodeCount},
-		{"watch_count", r.WatchCount},
-		{"ephemerals_count", r.EphemeralCount},
-		{"approximate_data_size", r.DataBytes},
-		{"uptime", r.UptimeMs},
-		{"global_sessions", r.SessionCount},
-		{"local_sessions", 0},
-		{"auth_failed_count", r.AuthFailures},
-		{"last_client_response_size", sizes.Last},
-		{"max_client_response_size", sizes.Max},
-		{"min_client_response_size", sizes.Min},
-		{"paddock_committed_log_count", r.CommittedLogCount},
-		{"paddock_keyed_sessions", r.KeyedSessionCount},
-	}, r.Host.metrics(), r.memberMetrics())
-}
-
-func (r *Report) memberMetrics() []Metric {
-	m := r.Member
-	if m == nil {
-		return nil
-	}
-	metrics := []Metric{{"quorum_size", m.Voters}, {"paddock_raft_term", m.Term}}
-	if m.LeaderID != m.ID {
-		return append(metrics, Metric{"leader_id", m.LeaderID})
-	}
-	// ZooKeeper has renamed followers to learners; dashboards use both.
-	return append(metrics, Metric{"followers", m.Learners}, Metric{"learners", m.Learners},
-		Metric{"synced_followers", m.SyncedFollowers}, Metric{"synced_observers", m.SyncedObservers}, Metric{"pending_syncs", 0})
-}

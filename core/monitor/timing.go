@@ -3,6 +3,7 @@ package monitor
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -60,13 +61,9 @@ var mntrQuantiles = map[float64]string{0.5: "p50_", 0.95: "p95_", 0.99: "p99_", 
 
 // metrics gives all but the mean in whole milliseconds, as ZooKeeper does.
 func (t *Timing) metrics() []Metric {
-	m := t.Micros
-	metrics := []Metric{
-		{"avg_" + t.Name, m.Mean() / 1e3}, {"min_" + t.Name, m.Min / 1e3}, {"max_" + t.Name, m.Max / 1e3},
-		{"cnt_" + t.Name, m.Count}, {"sum_" + t.Name, m.Total / 1e3},
-	}
+	metrics := t.Micros.metrics(t.Name, 1e3)
 	for _, q := range t.Quantiles {
-		if prefix := mntrQuantiles[q.Fraction]; prefix != "" && (t.Name == ReadLatency || t.Name == UpdateLatency) {
+		if prefix := mntrQuantiles[q.Fraction]; prefix != "" && strings.HasSuffix(t.Name, "latency") {
 			metrics = append(metrics, Metric{prefix + t.Name, int64(q.Ms)})
 		}
 	}
@@ -75,16 +72,11 @@ func (t *Timing) metrics() []Metric {
 
 // The names of the timings.
 const (
-	ReadLatency   = "readlatency"
-	UpdateLatency = "updatelatency"
-	SnapshotTime  = "snapshottime"
-	SyncTime      = "fsynctime"
+	ReadLatency        = "readlatency"
+	UpdateLatency      = "updatelatency"
+	SnapshotTime       = "snapshottime"
+	SyncTime           = "fsynctime"
+	LoadTime           = "dbinittime"
+	PropagationLatency = "propagation_latency"
+	QuorumAckLatency   = "quorum_ack_latency"
 )
-
-// AllTimings returns the engine's timings and the host's.
-func (r *Report) AllTimings() []Timing {
-	if r.Host == nil {
-		return r.Timings
-	}
-	return append(slices.Clip(r.Timings), r.Host.Syncs)
-}

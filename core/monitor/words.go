@@ -69,8 +69,13 @@ func DefaultWordsAnd(name string) []string {
 	return append(slices.DeleteFunc(slices.Sorted(maps.Keys(words)), func(word string) bool { return !words[word].byDefault }), name)
 }
 
-// PartsFor returns what a word needs in its Report.
-func PartsFor(name string) Parts { return words[name].parts }
+// PartsFor returns what a word needs in its Report. Namespaces are names of nodes, so only a whitelist lets mntr show them.
+func PartsFor(whitelist []string, name string) Parts {
+	if name == "mntr" && whitelist != nil {
+		return words[name].parts | Namespaces
+	}
+	return words[name].parts
+}
 
 // AppendAnswer appends a word's output.
 func AppendAnswer(dst []byte, name string, r *Report) []byte {

@@ -20,6 +20,8 @@ type Batch struct {
 	Number int64
 	// Records is for txnlog.Payloads. It may be empty.
 	Records []byte
+	// Count is how many they are.
+	Count int64
 
 	steps               []func() error
 	firstZxid, lastZxid int64
@@ -30,6 +32,7 @@ type Batch struct {
 func (s *Store) Append(payload []byte) {
 	batch := s.openBatch(func(last *Batch) bool { return last.then == keepAppending && len(last.Records) < maxBatchBytes })
 	zxid, before := txn.PeekZxid(payload), len(batch.Records)
+	batch.Count++
 	if before == 0 {
 		batch.Records, batch.firstZxid = s.spare[:0], zxid
 		s.spare = nil

@@ -74,6 +74,9 @@ func Start(options Options) (*Replica, error) {
 		}
 		return nil, err
 	}
+	if certificates, ok := network.Auth.(*transport.Certificates); ok {
+		options.Server.Expiries = options.Server.Expiries.With("peer", certificates.Expiry)
+	}
 	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
 	options.Server.OpenEngine = func(engine core.Options) (server.Engine, error) {
 		if e.ReadOnlyMode {

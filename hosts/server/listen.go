@@ -37,11 +37,12 @@ func (s *Server) listen(options *Options) error {
 }
 
 func (s *Server) listenSecurely(options *TLS, settings *core.Settings) error {
-	config, err := options.Config(s.logger)
+	config, expiry, err := options.Config(s.logger)
 	if err != nil {
 		return errors.WithMessage(err, "TLS for clients")
 	}
 	s.tls = clientTLS{config, time.Duration(settings.HandshakeTimeoutMs) * time.Millisecond, options.PortUnification}
+	s.expiries = s.expiries.With("client", expiry)
 	settings.Security.X509 = true
 	if options.PortUnification && options.Listen == "" && len(s.listeners) > 0 {
 		return nil

@@ -44,10 +44,11 @@ func (s *Server) timeJob(lane core.Lane, took time.Duration) {
 
 // refreshHostMetrics tells the engine what only the host can measure.
 func (s *Server) refreshHostMetrics() {
-	host := new(monitor.Host)
+	host := &monitor.Host{Certificates: s.expiries.measure(), TLSHandshakes: s.handshakes.running.Load(), FailedTLSHandshakes: s.handshakes.failed.Load()}
 	host.OpenFiles, host.MaxFiles = machine.Descriptors()
 	s.Drive(func(now core.Time) {
 		host.Syncs, host.SlowSyncs = s.syncs.times.Timing(monitor.SyncTime), s.syncs.slow
+		host.Loads = s.loads.Timing(monitor.LoadTime)
 		s.engine.Control(monitor.Command{Host: host}, now)
 	})
 }

@@ -75,10 +75,13 @@ func (c *conn) handshakeTLS() bool {
 	if !c.isSecure() {
 		return true
 	}
+	c.server.handshakes.running.Add(1)
 	subject, shown, err := c.socket.(*secureSocket).handshake(c.server.tls.timeout)
+	c.server.handshakes.running.Add(-1)
 	switch {
 	case errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed): // a probe of the port, or the engine has given its reason
 	case err != nil:
+		c.server.handshakes.failed.Add(1)
 		c.server.logger.Warn("closing a connection: the TLS handshake failed", "client", c.socket.RemoteAddr().String(), "error", err.Error())
 	case shown:
 		c.server.Drive(func(core.Time) { c.server.engine.Certify(c.id, subject) })

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/afero"
@@ -36,6 +37,8 @@ type Options struct {
 	Listener net.Listener
 	// TLS, if set, adds a secure port.
 	TLS *TLS
+	// Expiries, if set, adds the certificates of the caller's own ports to the metrics.
+	Expiries Expiries
 	// SASL, if set, is offered in place of DIGEST-MD5. Only the native engine takes it.
 	SASL sasl.Mechanism
 	// Logger may be nil, for silence.
@@ -53,14 +56,16 @@ type Options struct {
 
 // A Server is a running standalone server.
 type Server struct {
-	listeners []net.Listener // the plain one first
-	tls       clientTLS
-	auditor   auditor
-	logger    *slog.Logger
-	clock     func() core.Time
-	options   Options
-	dir       store.Dir
-	buffers   buffers
+	listeners  []net.Listener // the plain one first
+	tls        clientTLS
+	expiries   Expiries
+	handshakes struct{ running, failed atomic.Int64 } // of TLS
+	auditor    auditor
+	logger     *slog.Logger
+	clock      func() core.Time
+	options    Options
+	dir        store.Dir
+	buffers    buffers
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
 	mu      sync.RWMutex
@@ -77,6 +82,7 @@ type Server struct {
 	readerSpawned bool  // another goroutine reads from it
 	reopening     int   // calls of Reopen that wait for the lanes, which take no job meanwhile
 	syncs         syncStats
+	loads         monitor.Timer
 
 	wake     [2]chan struct{} // by lane
 	stop     chan struct{}
@@ -90,7 +96,7 @@ type Server struct {
 // Start restores the data directory and begins to serve.
 func Start(options Options) (*Server, error) {
 	s := &Server{
-		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), clock: options.Clock,
+		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), clock: options.Clock, expiries: options.Expiries,
 		conns: map[core.ConnID]*conn{}, stop: make(chan struct{}), done: make(chan struct{}),
 		wake: [2]chan struct{}{make(chan struct{}, 1), make(chan struct{}, 1)},
 	}
@@ -137,7 +143,9 @@ func (s *Server) openEngine(options Options) (err error) {
 	if options.OpenEngine == nil {
 		options.OpenEngine = OpenNative
 	}
+	began := time.Now()
 	s.engine, err = options.OpenEngine(engineOptions)
+	s.loads.Add(time.Since(began))
 	if err == nil && options.WrapEngine != nil {
 		s.engine = options.WrapEngine(s, s.engine)
 	}

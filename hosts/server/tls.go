@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	"github.com/spf13/afero"
@@ -57,21 +58,21 @@ type TLS struct {
 	CipherSuites           []uint16
 }
 
-// Config opens the stores, and returns what a listener needs in order to serve TLS in this way.
+// Config opens the stores, and returns what a listener needs in order to serve TLS in this way, and its entry for Expiries.
 // It is for a port of the caller's own, such as one for HTTPS. The logger is told of a reload that fails.
-func (t TLS) Config(logger *slog.Logger) (*tls.Config, error) {
+func (t TLS) Config(logger *slog.Logger) (config *tls.Config, expiry func() time.Time, err error) {
 	if t.Fs == nil {
 		t.Fs = disk.New()
 	}
 	if t.TrustStore.Path == "" && t.ClientAuth != NoCertificate {
-		return nil, errors.New("there is nothing to check clients' certificates against: set ssl.trustStore.location, or ssl.clientAuth=none")
+		return nil, nil, errors.New("there is nothing to check clients' certificates against: set ssl.trustStore.location, or ssl.clientAuth=none")
 	}
 	source, err := keystore.Open(t.Fs, t.KeyStore, t.TrustStore)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	h := &handshaker{t, source, revocation.New(t.CheckCRL, t.CheckOCSP), logger}
-	return &tls.Config{GetConfigForClient: h.configure}, nil
+	return &tls.Config{GetConfigForClient: h.configure}, func() time.Time { return h.credentials().Expiry() }, nil
 }
 
 type handshaker struct {
@@ -81,13 +82,17 @@ type handshaker struct {
 	logger  *slog.Logger
 }
 
-func (h *handshaker) configure(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+func (h *handshaker) credentials() *keystore.Credentials {
 	if !h.NoReload {
 		if err := h.source.Refresh(); err != nil {
 			h.logger.Warn("cannot reload the certificates, so the old ones stay in use", "error", err.Error())
 		}
 	}
-	credentials := h.source.Current()
+	return h.source.Current()
+}
+
+func (h *handshaker) configure(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+	credentials := h.credentials()
 	host := cmp.Or(hello.ServerName, addrPortOf(hello.Conn.LocalAddr()).Addr().Unmap().String())
 	config := &tls.Config{
 		Certificates: credentials.IdentitiesFor(x509.ExtKeyUsageServerAuth, host),

@@ -98,6 +98,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 		return err
 	}
 	defer web.Close()
+	options.Expiries = web.Expiries()
 	release, err := flags.engine.apply(&options)
 	if err != nil {
 		return err

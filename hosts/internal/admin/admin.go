@@ -53,6 +53,7 @@ type Server struct {
 	node                   atomic.Pointer[Node]
 	adminAddr, metricsAddr string
 	secureMetricsAddr      string
+	expiries               server.Expiries
 	servers                []*http.Server
 	serving                sync.WaitGroup
 	snapshots, restores    rateLimiter
@@ -63,7 +64,7 @@ func Start(options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Server{options: options}
 	probes := map[string]http.Handler{"/metrics": s.metricsHandler(), "/live": http.HandlerFunc(s.live), "/ready": http.HandlerFunc(s.ready)}
-	secureAdmin, err := s.securer(options.AdminTLS)
+	secureAdmin, err := s.securer("admin", options.AdminTLS)
 	if err != nil {
 		return nil, errors.WithMessage(err, "HTTPS for the admin server")
 	}
@@ -83,7 +84,7 @@ func Start(options Options) (*Server, error) {
 
 func (s *Server) serveMetrics(probes map[string]http.Handler) error {
 	t := s.options.MetricsTLS
-	secure, err := s.securer(t)
+	secure, err := s.securer("metrics", t)
 	if err != nil {
 		return errors.WithMessage(err, "HTTPS for metrics")
 	}
@@ -100,11 +101,12 @@ func (s *Server) serveMetrics(probes map[string]http.Handler) error {
 // A securer adds TLS to a listener. Nil leaves it plain.
 type securer func(net.Listener) net.Listener
 
-func (s *Server) securer(t *server.TLS) (securer, error) {
+func (s *Server) securer(port string, t *server.TLS) (securer, error) {
 	if t == nil {
 		return nil, nil
 	}
-	tlsConfig, err := t.Config(s.options.Logger)
+	tlsConfig, expiry, err := t.Config(s.options.Logger)
+	s.expiries = s.expiries.With(port, expiry)
 	if t.PortUnification {
 		return func(l net.Listener) net.Listener { return unified.NewListener(l, tlsConfig) }, err
 	}
@@ -152,6 +154,9 @@ func (s *Server) MetricsAddr() string { return s.metricsAddr }
 
 // SecureMetricsAddr returns the host:port that is for metrics over HTTPS alone, or "" if there is none.
 func (s *Server) SecureMetricsAddr() string { return s.secureMetricsAddr }
+
+// Expiries returns those of the ports that serve HTTPS.
+func (s *Server) Expiries() server.Expiries { return s.expiries }
 
 // Close ends all requests, and frees the ports.
 func (s *Server) Close() {

@@ -41,7 +41,7 @@ var commands = []command{
 	{names: "is_read_only isro", run: isReadOnly},
 	{names: "last_snapshot lsnp", run: lastSnapshot},
 	{names: "leader lead", run: leader},
-	{names: "monitor mntr", parts: monitor.Timings, run: metrics, anyTime: true},
+	{names: "monitor mntr", parts: monitor.Timings | monitor.Namespaces, run: metrics, anyTime: true},
 	{names: "observer_connection_stat_reset orst", run: controls(monitor.Command{})}, // no such figures are kept
 	{names: "observers obsr", run: observers},
 	{names: "restore rest", run: restore, anyTime: true},

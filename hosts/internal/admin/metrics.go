@@ -34,7 +34,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 	}
-	r, ready := c.server.report(monitor.Timings), 0
+	r, ready := c.server.report(monitor.Timings|monitor.Namespaces), 0
 	if isReady(r) {
 		ready = 1
 	}
@@ -46,6 +46,16 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	send(prometheus.GaugeValue, r.Gauges()...)
 	send(prometheus.CounterValue, r.Counters()...)
 	send(prometheus.CounterValue, monitor.Metric{Name: "paddock_slow_syncs_total", Value: slowSyncs(r)})
+	for _, g := range r.KeyedGauges() {
+		out <- prometheus.MustNewConstMetric(describe(g.Name, prometheus.Labels{g.Label: g.Key}), prometheus.GaugeValue, float64(g.Value))
+	}
+	for _, series := range r.AllSeries() {
+		labels := prometheus.Labels{}
+		if series.Key != "" {
+			labels["key"] = series.Key
+		}
+		out <- prometheus.MustNewConstSummary(describe(series.Name, labels), uint64(series.Count), float64(series.Total), nil)
+	}
 	for _, timing := range r.AllTimings() {
 		quantiles := map[float64]float64{}
 		for _, q := range timing.Quantiles {

@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -139,13 +140,20 @@ type Certificates struct {
 
 func (*Certificates) kind() authKind { return byCertificate }
 
-func (a *Certificates) secure(ctx context.Context, socket net.Conn, dialed bool) (net.Conn, error) {
+// Expiry returns when the certificate that a new link would get expires.
+func (a *Certificates) Expiry() time.Time { return a.credentials().Expiry() }
+
+func (a *Certificates) credentials() *keystore.Credentials {
 	if a.Reload {
 		if err := a.Source.Refresh(); err != nil {
 			a.Logger.Warn("keeping the previous peer certificates", "reason", err.Error())
 		}
 	}
-	credentials, ours, theirs := a.Source.Current(), x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth
+	return a.Source.Current()
+}
+
+func (a *Certificates) secure(ctx context.Context, socket net.Conn, dialed bool) (net.Conn, error) {
+	credentials, ours, theirs := a.credentials(), x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth
 	if dialed {
 		ours, theirs = theirs, ours
 	}
