@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,9 +51,10 @@ type Setup struct {
 	Fs      afero.Fs
 	Options config.Options
 
-	disk   afero.Fs
-	idFile string
-	id     string // empty if no variable gives one
+	disk    afero.Fs
+	confDir string
+	idFile  string
+	id      string // empty if no variable gives one
 }
 
 // Read writes nothing to the disk.
@@ -60,10 +63,10 @@ func Read(disk afero.Fs, getenv func(string) string) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory := afero.NewMemMapFs()
+	memory, confDir := afero.NewMemMapFs(), cmp.Or(getenv("ZOO_CONF_DIR"), "/conf")
 	s := &Setup{
-		Fs: afero.NewCopyOnWriteFs(disk, memory), disk: disk, id: id,
-		Options: config.Options{File: filepath.Join(cmp.Or(getenv("ZOO_CONF_DIR"), "/conf"), "zoo.cfg"), Properties: properties(getenv)},
+		Fs: afero.NewCopyOnWriteFs(disk, memory), disk: disk, confDir: confDir, id: id,
+		Options: config.Options{File: filepath.Join(confDir, "zoo.cfg"), Properties: properties(getenv)},
 		idFile:  filepath.Join(cmp.Or(getenv("ZOO_DATA_DIR"), defaultDataDir), "myid"),
 	}
 	if s.lacks(s.Options.File) {
@@ -142,7 +145,7 @@ func properties(getenv func(string) string) (list []string) {
 
 // Prepare checks the volumes and writes myid. It comes after config.Load, so that an id which is refused is not kept.
 func (s *Setup) Prepare(cfg *config.Config) (warning string, err error) {
-	if err := s.checkLogVolume(cfg.Engine.DataDir, cfg.Engine.DataLogDir); err != nil {
+	if err := cmp.Or(s.checkScripts(), s.checkLogVolume(cfg.Engine.DataDir, cfg.Engine.DataLogDir)); err != nil {
 		return "", err
 	}
 	if !s.lacks(s.idFile) {
@@ -176,6 +179,30 @@ func (s *Setup) writeID() error {
 		return err
 	}
 	return s.disk.Rename(temp, s.idFile)
+}
+
+var (
+	comment        = regexp.MustCompile(`(?m)^\s*#.*`)
+	serverProperty = regexp.MustCompile(`-D((?:zookeeper|jute|znode|readonlymode|java\.security)\.[\w.]+)=`)
+)
+
+// checkScripts catches settings in the shell scripts that zkServer.sh would read. One may be all that keeps strangers out.
+func (s *Setup) checkScripts() error {
+	for _, name := range []string{"java.env", "zookeeper-env.sh"} {
+		path := filepath.Join(s.confDir, name)
+		text, err := afero.ReadFile(s.disk, path)
+		if err != nil && !s.lacks(path) {
+			return errors.Wrap(err, "cannot tell whether a script has settings: let this user read it, or remove it")
+		}
+		for _, match := range serverProperty.FindAllStringSubmatch(comment.ReplaceAllString(string(text), ""), -1) {
+			key := match[1]
+			isGiven := slices.ContainsFunc(s.Options.Properties, func(property string) bool { return strings.HasPrefix(property, key+"=") })
+			if !isGiven && !strings.HasPrefix(key, "zookeeper.log.") && key != "zookeeper.root.logger" {
+				return errors.Errorf("%q sets %s, and there is no shell to run it: put its -D flags in the variable JVMFLAGS too", path, key)
+			}
+		}
+	}
+	return nil
 }
 
 // checkLogVolume catches a container that was made again with its /data and a new /datalog.

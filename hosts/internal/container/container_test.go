@@ -135,6 +135,17 @@ func TestNewLogVolumeBesideOldDataIsRefused(t *testing.T) {
 	mustStart(t, disk, nil)
 }
 
+func TestSettingsInAScriptAreNotDroppedSilently(t *testing.T) {
+	const flag = "-Dzookeeper.maxCnxns=5"
+	disk := diskWith(t, map[string]string{
+		"/conf/java.env": "# -Dzookeeper.skipACL=yes\nexport JVMFLAGS=\"-Xmx1g -Dzookeeper.log.dir=/logs " + flag + "\"\n",
+	})
+	if _, err := start(disk, nil); err == nil || !strings.Contains(err.Error(), "sets zookeeper.maxCnxns,") {
+		t.Errorf("got %v", err)
+	}
+	mustStart(t, disk, env{"JVMFLAGS": flag})
+}
+
 func TestUnwritableVolumeNamesTheRemedy(t *testing.T) {
 	if _, err := start(afero.NewReadOnlyFs(afero.NewMemMapFs()), nil); errors.Unwrap(err) == nil || !strings.Contains(err.Error(), "chown") {
 		t.Errorf("got %v", err)
