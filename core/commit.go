@@ -58,7 +58,9 @@ func (e *Engine) apply(payload []byte) error {
 	}
 	switch t.Type {
 	case wire.OpCreateSession:
-		if e.db.Sessions.Get(t.Session) == nil {
+		if s := e.db.Sessions.Get(t.Session); s != nil {
+			s.TimeoutMs = t.Changes[0].TimeoutMs
+		} else {
 			e.db.Sessions.Add(t.Session, t.Changes[0].TimeoutMs, e.clock.ElapsedMs())
 		}
 	case wire.OpCloseSession:

@@ -72,11 +72,11 @@ type conn struct {
 	charge          charge
 	closedMs        int64 // set while it is in connections.closing
 
-	dirty, runnable bool // it is in the list of that name
-	awaitsCommit    bool
-	surveying       bool // its last request is in Engine.surveys
-	discard         bool // it is closed, and its output is to be dropped
-	paused          bool // as last told to the host
+	dirty, blocked bool // it is in the list of that name
+	awaitsCommit   bool
+	surveying      bool // its last request is in Engine.surveys
+	discard        bool // it is closed, and its output is to be dropped
+	paused         bool // as last told to the host
 
 	traffic monitor.Traffic
 	sampler activity.Sampler

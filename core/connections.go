@@ -29,7 +29,7 @@ type connections struct {
 	lastSerial int64
 	closing    closing
 	dirty      []*conn           // have something for drain
-	runnable   fifo.Queue[*conn] // take no requests until a commit
+	blocked    fifo.Queue[*conn] // take no requests until a commit
 
 	budget     *budget
 	stallCheck clock.Timer
@@ -176,9 +176,9 @@ func (t *connections) awaitCommit(c *conn) bool {
 }
 
 func (t *connections) resumeAfterCommit(c *conn) {
-	if !c.runnable {
-		c.runnable = true
-		t.runnable.Push(c)
+	if !c.blocked {
+		c.blocked = true
+		t.blocked.Push(c)
 	}
 }
 

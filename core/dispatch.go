@@ -173,3 +173,17 @@ func (e *Engine) takeRead(c *conn, r request, body []byte) {
 	}
 	c.enqueue(queued{request: r, cost: cost}, body)
 }
+
+// answerQueuedPings is for a member that has just lost its leader: see takeRead.
+func (e *Engine) answerQueuedPings() {
+	for _, c := range e.conns.sorted() {
+		for range c.queue.Len() {
+			if q := c.queue.Pop(); q.op == wire.OpPing && q.bodySize == 0 && c.phase != closed {
+				c.promised -= q.cost
+				e.reader.answer(c, q.request, nil)
+			} else {
+				c.queue.Push(q)
+			}
+		}
+	}
+}

@@ -95,8 +95,7 @@ func (e *Engine) answerHandshake(c *conn, r *replication.Request) {
 		e.refuseHandshake(c, r.Handshake)
 	case r.Result == replication.Granted && s != nil:
 		if e.role.ServesEnsemble() {
-			// The leader has heard of the handshake. A new leader would know only the timeout in the log.
-			c.lease.begin(min(c.timeoutMs, e.db.State.Sessions[s.ID]), c.lease.heardMs)
+			c.lease.begin(c.timeoutMs, c.lease.heardMs) // the leader has heard of the handshake
 		}
 		e.welcome(c, s)
 		e.clients.noteWelcome(c, r.Handshake.IsNew)
@@ -121,10 +120,10 @@ func (e *Engine) refuseHandshake(c *conn, h *replication.Handshake) {
 
 func (e *Engine) welcome(c *conn, s *session.Session) {
 	e.conns.attach(c)
-	c.Session, c.JoinZxid, c.phase, s.TimeoutMs = s, e.db.State.LastZxid, max(c.phase, serving), c.timeoutMs
+	c.Session, c.JoinZxid, c.phase = s, e.db.State.LastZxid, max(c.phase, serving)
 	c.touch(e.clock.ElapsedMs())
 	c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.db.State.LastZxid, e.clock.WallMs()
-	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: s.TimeoutMs, SessionID: s.ID, Password: e.db.Password(s.ID)})
+	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: c.timeoutMs, SessionID: s.ID, Password: e.db.Password(s.ID)})
 }
 
 func (e *Engine) sendConnectResponse(c *conn, answer wire.ConnectResponse) {

@@ -77,9 +77,9 @@ func (e *Engine) resume(c *conn) {
 
 // resumeWaiting lets all that waits for a commit, or for a role, try again.
 func (e *Engine) resumeWaiting() {
-	for range e.conns.runnable.Len() {
-		c := e.conns.runnable.Pop()
-		c.runnable = false
+	for range e.conns.blocked.Len() {
+		c := e.conns.blocked.Pop()
+		c.blocked = false
 		e.resume(c)
 	}
 	e.admitWaiting()

@@ -14,7 +14,7 @@ func (e *Engine) admitReadOnly(c *conn, h *replication.Handshake) {
 		e.refuseHandshake(c, h)
 		return
 	}
-	e.welcome(c, &session.Session{ID: h.SessionID})
+	e.welcome(c, &session.Session{ID: h.SessionID, TimeoutMs: h.TimeoutMs})
 }
 
 // answerReadOnly refuses a write or a sync. A session of this member alone can still be closed.

@@ -65,6 +65,9 @@ func (r replicated) SetRole(role replication.Role) {
 		e.abandonPending()
 		e.timers.refuseFromMs = e.clock.ElapsedMs() + electionWaitMs
 	}
+	if role == replication.Looking {
+		e.answerQueuedPings()
+	}
 	e.resumeWaiting()
 }
 

@@ -4,6 +4,10 @@ import (
 	"testing"
 
 	"github.com/spf13/afero"
+
+	"github.com/paddock-zk/paddock/conformance/internal/client"
+	"github.com/paddock-zk/paddock/conformance/internal/proto"
+	"github.com/paddock-zk/paddock/core/wire"
 )
 
 // These stories are of members whose directories are empty.
@@ -194,5 +198,86 @@ func TestCopyOfAnotherMembersDirectoryJoinsAsNew(t *testing.T) {
 		if w.tally[tookOverVote] == 0 {
 			w.failf("the copy votes under an old id")
 		}
+	})
+}
+
+func TestSessionThatHasSeenALostWriteExpires(t *testing.T) {
+	runStory(t, 4, func(w *world) {
+		w.settings.TickMs = stockTickMs
+		w.startEnsemble(3)
+		old := w.leader()
+		behind, holder, bystander := w.others(old)[0], old.connect(), old.connect()
+		w.await("the members to reach one zxid", w.sameZxid)
+		behind.halt()
+		request := client.Resume(*holder.session)
+		request.LastZxidSeen = holder.expect(wire.OK, proto.Create("/lock", nil, wire.ModeEphemeral)).Zxid
+		for _, m := range w.others(behind) {
+			m.wipe()
+		}
+		w.rules = raftRules{}
+		w.startAll()
+		behind.halt() // so that a refilled member leads
+		w.awaitServing(w.others(behind)...)
+		old.join(client.Resume(*bystander.session))
+		if answer := old.ask(request).session; answer == nil || answer.TimeoutMs != 0 {
+			w.failf("the holder of a lost lock is told %v", answer)
+		}
+	})
+}
+
+func TestWipedFirstMemberWaitsForThoseThatItsFileDoesNotList(t *testing.T) {
+	runStory(t, 3, func(w *world) {
+		w.settings.ReconfigEnabled, w.staticFiles = true, true
+		w.build(3, rosterOf(firstIDs(1)))
+		w.startAll()
+		w.reconfigure(rosterOf(firstIDs(3)))
+		path := w.leader().fill(1)
+		w.machines[0].wipe()
+		w.startAll()
+		w.expectEverywhere(path)
+	})
+}
+
+func TestOneOfTwoMembersIsWiped(t *testing.T) {
+	runStory(t, 4, func(w *world) {
+		w.settings.ReconfigEnabled = w.oneIn(2)
+		w.startEnsemble(2)
+		path := w.leader().fill(1)
+		pick(w, w.machines...).wipe()
+		w.startAll()
+		w.expectEverywhere(path)
+	})
+}
+
+func TestCopiesOfOneDirectoryBeginAnEnsemble(t *testing.T) {
+	runStory(t, 4, func(w *world) {
+		w.settings.ReconfigEnabled = w.oneIn(2)
+		w.startEnsemble(3)
+		path := w.machines[0].fill(1)
+		w.haltAll()
+		for _, m := range w.machines[1:] {
+			m.disk.fs = w.machines[0].disk.fs.Clone()
+		}
+		if w.settings.ReconfigEnabled {
+			w.expectWaiting("initialize", w.machines...)
+			w.machines[1].createInitializeFile()
+		}
+		w.startAll()
+		w.expectEverywhere(path)
+	})
+}
+
+func TestEmptyParticipantsWaitWhileAnObserverHasData(t *testing.T) {
+	runStory(t, 2, func(w *world) {
+		w.build(4, rosterOf(firstIDs(3), 4))
+		w.startAll()
+		w.leader().fill(1)
+		for _, m := range w.machines[:3] {
+			m.wipe()
+		}
+		w.rules = raftRules{}
+		w.expectWaiting("the observer server.4 has later data", w.machines[:3]...)
+		w.machines[0].createInitializeFile()
+		w.awaitServing(w.machines[:3]...)
 	})
 }

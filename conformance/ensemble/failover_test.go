@@ -128,13 +128,15 @@ func TestReadsAndPingsAreAnsweredWhileWritesWait(t *testing.T) {
 		w.startEnsemble(3)
 		lone := w.others(w.leader())[0]
 		reader, writer := lone.connect(), lone.connect()
+		early := lone.connect()
 		w.isolate(lone)
+		early.send(create("/early"), proto.Request{Op: wire.OpPing})
 		w.await("the member to give up on its leader", func() bool { return !lone.serves() })
 		reader.expect(wire.OK, exists("/"))
 		newcomer := lone.dial(client.NewSession())
 		writer.send(create("/a"), exists("/a"), proto.Request{Op: wire.OpPing})
 		w.sleep(second)
-		if len(writer.frames) != 1 || writer.frames[0].Op != wire.OpPing || newcomer.session != nil || newcomer.closed {
+		if len(early.frames) != 1 || len(writer.frames) != 1 || writer.frames[0].Op != wire.OpPing || newcomer.session != nil || newcomer.closed {
 			w.failf("the writer has %v, and the newcomer is %+v", writer.frames, newcomer)
 		}
 		w.healNetwork()
@@ -238,8 +240,8 @@ func TestOldHandshakeDoesNotTakeTheSession(t *testing.T) {
 		frozen, other := w.others(w.leader())[0], w.others(w.leader())[1]
 		session := *other.connect().session
 		frozen.process.pause(second)
-		w.sleep(w.upTo(300 * ms))
 		frozen.dial(client.Resume(session))
+		w.sleep(pick(w, w.upTo(300*ms), 950*ms))
 		live := other.join(client.Resume(session))
 		w.sleep(2 * second)
 		live.expect(wire.OK, create("/a"))
@@ -276,4 +278,44 @@ func TestOldMembersCanStopAtTheReconfigReply(t *testing.T) {
 		w.startAll()
 		w.leader().fill(1)
 	})
+}
+
+func TestNewTimeoutOutlastsTheLeader(t *testing.T) {
+	runStory(t, 4, func(w *world) {
+		w.settings.TickMs = stockTickMs
+		w.startEnsemble(3)
+		old, request := w.leader(), client.NewSession()
+		home := w.others(old)[1]
+		request.TimeoutMs = 4000
+		request = client.Resume(*home.join(request).session)
+		request.TimeoutMs = 30_000
+		c := home.join(request)
+		old.kill()
+		for range 2 {
+			w.sleep(10 * second)
+			c.expect(wire.OK, proto.Request{Op: wire.OpPing})
+		}
+	})
+}
+
+func TestLargeWritesOverSlowLinksCauseNoElectionAndCloseNoSession(t *testing.T) {
+	for _, c := range []struct{ bytesPerSecond, writes, writeBytes int64 }{{500 * kB, 1, mB}, {2 * mB, 120, 100 * kB}} {
+		runStory(t, 1, func(w *world) {
+			w.settings.TickMs = stockTickMs
+			for id := range w.network.speeds {
+				w.network.speeds[id] = speed{bytesPerSecond: c.bytesPerSecond, delay: ms}
+			}
+			w.startEnsemble(3)
+			for _, m := range w.machines {
+				w.addHolder(3*stockTickMs, m)
+			}
+			w.sleep(3 * second)
+			term, large := w.term(), proto.Create("/large", make([]byte, c.writeBytes), wire.ModePersistentSequential)
+			replies := w.leader().connect().do(slices.Repeat([]proto.Request{large}, int(c.writes))...)
+			w.others(w.leader())[0].connect().expect(wire.OK, large)
+			if len(replies) != int(c.writes) || w.term() != term || w.logged("closing a connection") > 0 {
+				w.failf("%d replies, and the log has %v", len(replies), w.tally)
+			}
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/paddock-zk/paddock/conformance/internal/proto"
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/wire"
@@ -287,5 +288,35 @@ func TestMemberRestoredFromABackupIsRefilled(t *testing.T) {
 		w.await("a new Raft id", func() bool { return w.tally[tookOverVote] > 0 })
 		w.heal()
 		w.expectEverywhere(path)
+	})
+}
+
+func TestReconfigIsAnsweredWhenTheConfigFileHasOutlastedTheData(t *testing.T) {
+	runStory(t, 2, func(w *world) {
+		w.settings.ReconfigEnabled = true
+		file := rosterOf(firstIDs(3))
+		file.Version = 5<<32 + 3
+		w.build(3, file)
+		w.startAll()
+		w.leader().connect().expect(wire.OK, proto.Request{Op: wire.OpReconfig, Data: []byte(rosterOf(firstIDs(3), 4).String())})
+	})
+}
+
+func TestReconfigIsRefusedWhileAVoterThatItNeedsIsDownloading(t *testing.T) {
+	runStory(t, 1, func(w *world) {
+		w.settings.ReconfigEnabled = true
+		w.build(3, rosterOf(firstIDs(1)))
+		w.startAll()
+		w.store(mB)
+		next := rosterOf(firstIDs(3))
+		for _, m := range w.machines[1:] {
+			m.file, w.network.speeds[m.id] = next, speed{bytesPerSecond: 300 * kB}
+			m.start()
+		}
+		w.sleep(second)
+		request := proto.Request{Op: wire.OpReconfig, Data: []byte(next.String())}
+		w.leader().connect().expect(wire.NewConfigNoQuorum, request)
+		w.sleep(4 * second)
+		w.leader().connect().expect(wire.OK, request)
 	})
 }

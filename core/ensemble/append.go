@@ -39,7 +39,7 @@ func (m *Member) sendAppend(message *pb.Message) {
 		count := min(max(countWithin(rest, appendPartBytes), 1), len(rest))
 		message.Entries, rest = rest[:count], rest[count:]
 		m.buffer, _ = proto.MarshalOptions{}.MarshalAppend(m.beginMessage(kindRaft), message) // plain data cannot fail
-		m.config.Network.Send(to, m.buffer)
+		m.transmit(to)
 		if len(rest) == 0 {
 			return
 		}

@@ -17,12 +17,15 @@ import (
 //   - a majority of the participants has a ZooKeeper ensemble's data, which holds all that it committed; or
 //   - an operator has created the initialize file.
 
+// unknownMembersWaitMs lets members call that a reconfig has added, and that the config file does not list.
+const unknownMembersWaitMs = 1500
+
 // bootstrap keeps the first voters up to date, until the member leads or follows.
 func (m *Member) bootstrap() {
 	present := m.unjoinedParticipants()
-	view := viewOf(present)
-	voters, reason := m.firstVoters(present, view)
-	m.bootstrapView, m.election.waitReason = view, reason
+	hash := hashOfRaftIDs(present)
+	voters, reason := m.firstVoters(present, hash)
+	m.bootstrapHash, m.election.waitReason = hash, reason
 	if slices.Equal(voters, m.record.Raft.Voters) {
 		return
 	}
@@ -44,29 +47,34 @@ func (m *Member) unjoinedParticipants() (present []status) {
 	return present
 }
 
-// viewOf fingerprints a set of directories. A member that announces it no longer counts the vote of any earlier one.
-func viewOf(present []status) uint64 {
-	view := fnv.New64a()
+// hashOfRaftIDs fingerprints a set of directories. A member that announces it no longer counts the vote of any earlier one.
+func hashOfRaftIDs(present []status) uint64 {
+	hash := fnv.New64a()
 	for _, s := range present {
-		_, _ = view.Write(wire.AppendInt64(nil, int64(s.raftID))) // never fails
+		_, _ = hash.Write(wire.AppendInt64(nil, int64(s.raftID))) // never fails
 	}
-	return view.Sum64()
+	return hash.Sum64()
 }
 
 // firstVoters returns the configuration with which this member may begin an ensemble, or else why it waits.
-func (m *Member) firstVoters(present []status, view uint64) (voters []uint64, reason string) {
+func (m *Member) firstVoters(present []status, hash uint64) (voters []uint64, reason string) {
 	file, own := m.config.Roster, m.position()
 	if !file.Votes(m.config.ID) {
 		return nil, "an observer needs a leader: start the participants"
 	}
 	forced := slices.ContainsFunc(present, func(s status) bool { return s.has(flagInitialize) })
-	if later, found := m.peerWithLaterData(forced); found {
+	if later, found := m.peerWithLaterData(forced); found && m.isObserver(later) {
+		return nil, fmt.Sprintf("the observer server.%d has later data than this one: start the other members, or stop all and copy its "+
+			"directory to a participant, or create the file %s to go on without that data", later, m.dir.InitializePath())
+	} else if found {
 		return nil, fmt.Sprintf("server.%d has later data than this one, and its ensemble has no leader: start the other members, and read their logs", later)
 	}
-	differs := func(s status) bool { return s.raftID != m.record.RaftID && s.bootstrapView != view }
+	differs := func(s status) bool { return s.raftID != m.record.RaftID && s.bootstrapHash != hash }
 	fromZooKeeper := filter(present, func(s status) bool { return s.position.Epoch > 0 })
 	switch everyone := len(present) == len(file.Voters()) && !slices.ContainsFunc(present, differs); {
 	case forced && len(present) >= file.Quorum():
+	case everyone && own.isEmpty() && m.settings.ReconfigEnabled && m.now()-m.ticker.startedMs < unknownMembersWaitMs:
+		return nil, ""
 	case everyone && (!own.isEmpty() || m.settings.CreateDatabase):
 	case len(fromZooKeeper) >= file.Quorum():
 		present = fromZooKeeper
@@ -93,7 +101,10 @@ func (m *Member) peerWithLaterData(forced bool) (roster.ID, bool) {
 	own := m.position()
 	for _, id := range m.peerIDs() {
 		p := m.peers[id]
-		counts := p.connected() || (p.status.has(flagCommitted) && !forced)
+		counts := p.connected() || p.status.has(flagCommitted)
+		if forced {
+			counts = p.connected() && !m.isObserver(id)
+		}
 		// An observer cannot lead, and what it has beyond a majority was never committed.
 		mayLead := m.config.Roster.Votes(id) || p.status.has(flagJoined)
 		if counts && own.before(p.status.position) && (mayLead || own.isEmpty()) {
@@ -103,19 +114,27 @@ func (m *Member) peerWithLaterData(forced bool) (roster.ID, bool) {
 	return 0, false
 }
 
+func (m *Member) isObserver(id roster.ID) bool {
+	s, _ := m.config.Roster.Find(id)
+	return s.Observer
+}
+
+// isMember is false for a directory that is in no ensemble, or that its ensemble knows by another Raft id.
+func (m *Member) isMember() bool { return m.record.Joined && m.record.Raft.contains(m.record.RaftID) }
+
 func (m *Member) absentFrom(present []status) []roster.ID {
 	return filter(m.config.Roster.Voters(), func(id roster.ID) bool {
 		return !slices.ContainsFunc(present, func(s status) bool { return serverID(s.raftID) == id })
 	})
 }
 
-// takeInitializeFile deletes the file, so that it cannot speak for a later directory. It counts only on a member that has not joined.
+// takeInitializeFile deletes the file, so that it cannot speak for a later directory. It has no effect on a member.
 func (m *Member) takeInitializeFile() (counts bool, err error) {
 	found, err := m.dir.RemoveInitializeFile()
-	if found && m.record.Joined {
+	if found && m.isMember() {
 		m.logger.Warn("deleted the initialize file, which has no effect on a member that has data")
 	}
-	return found && !m.record.Joined, err
+	return found && !m.isMember(), err
 }
 
 // pollInitializeFile lets an operator create the file without a restart.
@@ -124,5 +143,5 @@ func (m *Member) pollInitializeFile() {
 	if err != nil {
 		m.engine.Fail(err)
 	}
-	m.initialize = (m.initialize || counts) && !m.record.Joined
+	m.initialize = (m.initialize || counts) && !m.isMember()
 }

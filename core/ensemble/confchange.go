@@ -50,7 +50,8 @@ func (m *Member) changeConfig(t *txn.Txn) error {
 		apply(joint, r.Raft.changesFor(next)...)
 		r.Roster, r.Outgoing = next, r.Roster
 		m.logger.Info("the membership has changed", "servers", next.String())
-	case t.Cxid == txn.MarkerAddLearner && !r.Raft.contains(id) && t.Session > 0:
+	case t.Cxid == txn.MarkerAddLearner && r.Raft.contains(id):
+	case t.Cxid == txn.MarkerAddLearner && t.Session > 0:
 		if earlier := findServer(r.Raft.Learners, serverID(id)); earlier != raft.None {
 			apply(simple, singleChange(pb.ConfChangeRemoveNode, earlier))
 		}
@@ -82,7 +83,7 @@ func (m *Member) admitPeers() {
 	}
 }
 
-// hasCaughtUp need not be strict. A majority of the old voters that lacks the lost one is a majority of the new, so no commit waits for a learner.
+// hasCaughtUp reports whether a server has the entries of this term coming in, and needs no snapshot.
 func (m *Member) hasCaughtUp(server roster.ID) bool {
 	progress, _ := m.progressOf(server)
 	return progress.State == tracker.StateReplicate && progress.Match >= m.log.termAt(m.log.applied).Index

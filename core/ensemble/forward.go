@@ -14,7 +14,7 @@ import (
 // later term, the requests that are still pending can never commit, and it forwards them again. That makes each take effect once.
 //
 //	message     stream, the ID before these, the last ID of these, items
-//	handshake   ID, itemHandshake, token, zxid at arrival, is new, gets ZooKeeper's password, the client's request
+//	handshake   ID, itemHandshake, an arrival, is new, gets ZooKeeper's password, the client's request
 //	write       ID, itemWrite, session, zxid of its handshake, identity or null for the last item's, the client's frame
 const (
 	itemHandshake = iota
@@ -29,6 +29,15 @@ const resultBits = 2
 
 func handshakeCxid(token int32, result replication.Result) int32 {
 	return token<<resultBits | int32(result)
+}
+
+// An arrival is what a member notes of a handshake.
+type arrival struct {
+	// token tells the marker that answers it.
+	token int32
+	// zxid was applied before it came. afterPause is true if it may have waited in a socket since then.
+	zxid       int64
+	afterPause bool
 }
 
 type forwarder struct {
@@ -46,7 +55,7 @@ type forwarder struct {
 // Submit implements replication.Replicator.
 func (m *Member) Submit(r *replication.Request) {
 	if h := r.Handshake; h != nil {
-		h.Token, h.ArrivedAtZxid = 1+int32(m.random.Uint64()%(math.MaxInt32>>resultBits)), m.ticker.zxidBeforeStall
+		h.Context = arrival{1 + int32(m.random.Uint64()%(math.MaxInt32>>resultBits)), m.ticker.zxidBeforePause, m.justPaused()}
 	}
 	r.Retain()
 	m.needsPump = true
@@ -81,9 +90,10 @@ func (m *Member) forward() {
 }
 
 func appendHandshake(dst []byte, r *replication.Request) []byte {
-	h := *r.Handshake
+	h, a := *r.Handshake, r.Handshake.Context.(arrival)
 	h.HasReadOnly = true // or the next item would be taken for the flag
-	dst = wire.AppendInt64(wire.AppendInt32(wire.AppendInt32(wire.AppendInt64(dst, r.ID), itemHandshake), h.Token), h.ArrivedAtZxid)
+	dst = wire.AppendInt32(wire.AppendInt64(dst, r.ID), itemHandshake)
+	dst = wire.AppendBool(wire.AppendInt64(wire.AppendInt32(dst, a.token), a.zxid), a.afterPause)
 	return h.Append(wire.AppendBool(wire.AppendBool(dst, h.IsNew), h.ZooKeeperPassword))
 }
 
@@ -124,7 +134,7 @@ func (m *Member) resolveBy(t *txn.Txn) {
 		return
 	}
 	switch r, h := &pending[0], pending[0].Handshake; {
-	case h != nil && answersHandshake && t.Cxid>>resultBits == h.Token:
+	case h != nil && answersHandshake && t.Cxid>>resultBits == h.Context.(arrival).token:
 		r.Resolve(result, t.Zxid)
 	case h != nil && h.IsNew && t.Type == wire.OpCreateSession, h == nil && r.Op == wire.OpSync && t.IsMarker() && t.Cxid == txn.MarkerPlain:
 		r.Resolve(replication.Granted, t.Zxid)

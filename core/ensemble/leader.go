@@ -28,10 +28,10 @@ const (
 // A leadership is all that a member has while it leads, for one term.
 type leadership struct {
 	*replication.Leader
-	sessions *session.Tracker
-	clock    *clock.Clock
-	logger   *slog.Logger
-	paused   func() bool
+	db     *replication.Database
+	clock  *clock.Clock
+	logger *slog.Logger
+	paused func() bool
 
 	// proposals are the transactions that are prepared and that Raft has not yet taken, end to end.
 	proposals    []byte
@@ -56,7 +56,7 @@ type forwarded struct {
 
 func (m *Member) newLeadership() *leadership {
 	l := &leadership{
-		sessions: m.db.Sessions, clock: m.engine.Clock, logger: m.logger, paused: m.writesArePaused,
+		db: m.db, clock: m.engine.Clock, logger: m.logger, paused: m.writesArePaused,
 		receivedIDs: map[int64]int64{}, followers: m.newFollowers(),
 	}
 	l.Leader = replication.NewLeader(m.engine, m.db, replication.LeaderOptions{
@@ -133,11 +133,11 @@ func (l *leadership) serve(f *forwarded) bool {
 			return false
 		}
 		d := wire.NewDecoder(f.items)
-		isNews := d.Int64() > f.afterID
+		isUnseen := d.Int64() > f.afterID
 		if d.Int32() == itemHandshake {
-			l.serveHandshake(f.from, &d, isNews)
+			l.serveHandshake(f.from, &d, isUnseen)
 		} else {
-			l.serveWrite(&f.identity, &d, isNews)
+			l.serveWrite(&f.identity, &d, isUnseen)
 		}
 		f.items = d.Rest()
 	}
@@ -145,9 +145,9 @@ func (l *leadership) serve(f *forwarded) bool {
 }
 
 // serveWrite drops a write whose session has ended or moved. Its member sees that in the log.
-func (l *leadership) serveWrite(identity *acl.Identity, d *wire.Decoder, isNews bool) {
+func (l *leadership) serveWrite(identity *acl.Identity, d *wire.Decoder, isUnseen bool) {
 	sessionID, joinZxid, encoded, frame := d.Int64(), d.Int64(), d.Buffer(), d.Buffer()
-	if d.Failed() || (encoded != nil && !identity.Decode(encoded)) || !isNews || !l.write.Decode(frame) {
+	if d.Failed() || (encoded != nil && !identity.Decode(encoded)) || !isUnseen || !l.write.Decode(frame) {
 		return
 	}
 	switch s := l.Touch(sessionID); {
@@ -160,14 +160,15 @@ func (l *leadership) serveWrite(identity *acl.Identity, d *wire.Decoder, isNews 
 }
 
 // serveHandshake answers in the log even when it refuses, since a deposed leader may not know of the session.
-func (l *leadership) serveHandshake(from roster.ID, d *wire.Decoder, isNews bool) {
-	h := replication.Handshake{Token: d.Int32(), ArrivedAtZxid: d.Int64(), IsNew: d.Bool(), ZooKeeperPassword: d.Bool()}
+func (l *leadership) serveHandshake(from roster.ID, d *wire.Decoder, isUnseen bool) {
+	a := arrival{token: d.Int32(), zxid: d.Int64(), afterPause: d.Bool()}
+	h := replication.Handshake{IsNew: d.Bool(), ZooKeeperPassword: d.Bool()}
 	h.ConnectRequest = d.ConnectRequest()
-	if d.Failed() || !isNews || handshakeCxid(h.Token, replication.Granted) <= 0 {
+	if d.Failed() || !isUnseen || handshakeCxid(a.token, replication.Granted) <= 0 {
 		return
 	}
 	result := replication.Refused
-	if l.isStale(&h) {
+	if l.isStale(&h, a) {
 		l.logger.Info("refusing an old handshake: its session has been resumed elsewhere since", "member", from, "session", monitor.Hex(h.SessionID))
 	} else if h.LastZxidSeen <= l.LastZxid() { // a follower may have applied more than the leader has
 		result = l.Admit(&h, "member", from)
@@ -175,14 +176,27 @@ func (l *leadership) serveHandshake(from roster.ID, d *wire.Decoder, isNews bool
 	if result == replication.Granted && h.IsNew {
 		return // its createSession is the answer
 	}
-	l.Marker(h.SessionID, handshakeCxid(h.Token, result))
-	if result == replication.Granted {
-		l.sessions.Get(h.SessionID).MovingAtZxid = l.LastZxid()
+	if result != replication.Granted {
+		l.Marker(h.SessionID, handshakeCxid(a.token, result))
+		return
 	}
+	// The next leader must know the timeout too. The one applied is not the latest while another handshake is under way.
+	s := l.db.Sessions.Get(h.SessionID)
+	if h.TimeoutMs != l.db.State.Sessions[s.ID] || s.MovingAtZxid > l.db.State.LastZxid {
+		l.CreateSession(s.ID, 0, h.TimeoutMs)
+	}
+	l.Marker(s.ID, handshakeCxid(a.token, result))
+	s.MovingAtZxid = l.LastZxid()
 }
 
 // isStale reports whether the client has since given up on a handshake, and resumed its session on another connection.
-func (l *leadership) isStale(h *replication.Handshake) bool {
-	s := l.sessions.Get(h.SessionID)
-	return s != nil && s.MovedAtZxid > max(h.ArrivedAtZxid, h.LastZxidSeen) && l.clock.ElapsedMs()-s.MovedAtMs > staleHandshakeMs
+func (l *leadership) isStale(h *replication.Handshake, a arrival) bool {
+	s, known := l.db.Sessions.Get(h.SessionID), max(a.zxid, h.LastZxidSeen)
+	if s == nil {
+		return false
+	}
+	if a.afterPause {
+		return max(s.MovingAtZxid, s.MovedAtZxid) > known
+	}
+	return s.MovedAtZxid > known && l.clock.ElapsedMs()-s.MovedAtMs > staleHandshakeMs
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 
 	"github.com/pkg/errors"
 	"go.etcd.io/raft/v3"
@@ -17,8 +18,9 @@ import (
 )
 
 const (
-	maxAppendBytes   = 1 << 20
-	maxInflightBytes = 8 << 20
+	maxAppendBytes = 1 << 20
+	// maxInflightBytes bounds how long a ping's reply waits behind appends on a slow link.
+	maxInflightBytes = 2 << 20
 	maxInflight      = 1024
 	maxApplyBytes    = 4 << 20
 )
@@ -79,6 +81,12 @@ func (m *Member) settleRecord() error {
 	if !r.Joined {
 		r.Lineage, r.Roster, r.Outgoing, r.Raft = m.random.Uint64(), m.config.Roster, roster.Roster{}, raftConfig{}
 	}
+	for _, rewind := range m.db.Rewinds {
+		if !slices.Contains(r.Rewinds, rewind) {
+			r.Rewinds = append(r.Rewinds, rewind)
+		}
+	}
+	m.db.Rewinds = r.Rewinds
 	m.disk.saved = r.summary()
 	m.disk.queued = m.disk.saved
 	m.db.Store.LimitSnapshots(r.CommittedZxid)
@@ -150,13 +158,15 @@ func (m *Member) restore(stored *record) (*replication.Database, error) {
 // firstRecord makes all that a directory holds the base of a new lineage. It may have voted in ZooKeeper's last epoch, so that vote is spent.
 func (m *Member) firstRecord(lastZxid int64, currentEpoch, acceptedEpoch uint64) record {
 	base, id := position{Epoch: max(currentEpoch, uint64(txn.Epoch(lastZxid))), Zxid: lastZxid}, m.newRaftID()
-	return record{RaftID: id, Term: max(base.Epoch, acceptedEpoch), Vote: id, history: history{Base: base, CommittedZxid: lastZxid}}
+	// A config file can outlast the data. Its version must not seem later than that of the next reconfig.
+	term := max(base.Epoch, acceptedEpoch, min(uint64(txn.Epoch(m.config.Roster.Version)), maxTerm/2))
+	return record{RaftID: id, Term: term, Vote: id, history: history{Base: base, CommittedZxid: lastZxid}}
 }
 
 // startRaft replaces the Raft node. No write of the last one may be under way.
 func (m *Member) startRaft() {
 	m.log.term, m.log.vote = m.record.Term, m.record.Vote
-	m.raft, m.needsPump = raftView{term: m.record.Term}, true
+	m.raft, m.needsPump = raftState{term: m.record.Term}, true
 	m.election.lastLedTerm = m.record.Term
 	m.node, _ = raft.NewRawNode(&raft.Config{ // which panics rather than fails
 		ID: m.record.RaftID, Storage: m.log, Applied: m.log.applied,

@@ -69,11 +69,11 @@ type restored struct {
 	record  record
 	log     *raftLog
 	node    *raft.RawNode
-	raft    raftView
+	raft    raftState
 	disk    disk
 
 	announced     status
-	bootstrapView uint64
+	bootstrapHash uint64
 	lostEntries   bool // the leader holds it to have more of the log than it has
 	// completeVersion is that of the last membership which a majority of its voters is known to have saved.
 	completeVersion int64
@@ -82,8 +82,8 @@ type restored struct {
 	uploads                  map[roster.ID]*upload
 }
 
-// raftView is Raft's state as of the last pump.
-type raftView struct {
+// raftState is Raft's state as of the last pump.
+type raftState struct {
 	term, lead uint64
 	leading    bool
 }

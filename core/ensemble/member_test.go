@@ -274,11 +274,13 @@ func FuzzDeliver(f *testing.F) {
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(2, payload)))
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(5, payload)))
 	}
-	handshake := replication.Handshake{ConnectRequest: wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5}, IsNew: true, Token: 1}
+	handshake := replication.Handshake{ConnectRequest: wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5}, IsNew: true, Context: arrival{token: 1}}
 	forwarded := forwarder{items: appendHandshake(appendInt64s(nil, 1, 0, 2), &replication.Request{ID: 1, Handshake: &handshake})}
 	closeSession := wire.AppendInt32(wire.AppendInt32(nil, 1), int32(wire.OpCloseSession))
 	forwarded.appendWrite(&replication.Request{ID: 2, Client: &replication.Client{SessionID: 5}, Frame: closeSession}, true)
 	add(kindForward, forwarded.items)
+	status := wire.AppendInt32(leader.append(nil), kindStatus)
+	add(kindPart, append(appendInt64s(nil, 1, 0, int64(len(status))), status...))
 	add(kindPing, appendInt64s(pingHeader{}.append(nil), 0, 5))
 	add(kindPingReply, appendInt64s(pingHeader{stream: r.forwarder.stream, sentID: 1}.append(nil), 0, 0, 0, 5))
 	for _, kind := range []int32{kindStatus, kindForward, kindPing, kindPingReply, kindOffer, kindChunkRequest, kindChunk} {
@@ -302,4 +304,21 @@ func FuzzDeliver(f *testing.F) {
 			t.Errorf("a committed entry is lost: %+v", restarted.record)
 		}
 	})
+}
+
+// One member may replay a reconfig from a log of format 1, while another migrates a record that already has it.
+func TestReplayedReconfigGivesTheMigratedConfiguration(t *testing.T) {
+	r, leader := followerRig(t, mem.New())
+	next := mustParse(t, threeServers+",server.4=d:1:2:observer;2181,server.5=e:1:2;2181")
+	reconfig := txn.Txn{
+		Header:  txn.Header{Zxid: 1<<32 + 2, Type: wire.OpReconfig},
+		Changes: []txn.Change{{Type: wire.OpReconfig, Path: []byte("/zookeeper/config"), Data: []byte(next.String()), Version: wire.AnyVersion}},
+	}
+	enter, leave := r.record.entryFor(2, reconfig.Append(nil)), r.record.entryFor(3, marker(1<<32+3, txn.MarkerLeaveJoint))
+	r.hearFrom(2, leader, kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 3, enter, leave))
+	migrated := record{history: history{Roster: next}}
+	r.migrate(&migrated)
+	if diff := cmp.Diff(migrated.Raft, r.record.Raft); diff != "" {
+		t.Error(diff)
+	}
 }

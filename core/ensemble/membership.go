@@ -42,7 +42,7 @@ func (m *Member) reconfigure(request wire.Reconfig, zxid int64) ([]byte, wire.Co
 // isAvailable reports whether a server would vote as a participant of the next membership.
 func (m *Member) isAvailable(id roster.ID) bool {
 	p := m.peerOf(id)
-	return id == m.config.ID || (p.connected() && p.status.raftID == m.record.Raft.idFor(roster.Server{ID: id}) && m.record.Raft.contains(p.status.raftID))
+	return id == m.config.ID || (p.connected() && p.status.raftID == m.record.Raft.idFor(roster.Server{ID: id}) && m.hasCaughtUp(id))
 }
 
 // followFiles is how the membership changes while reconfig is off, which is by editing each

@@ -27,6 +27,7 @@ const (
 	kindChunk
 	kindQuestion // see survey.go
 	kindAnswer
+	kindPart // see parts.go
 )
 
 // maxTerm is the highest epoch that a zxid can hold.
@@ -34,7 +35,7 @@ const maxTerm = math.MaxInt32
 
 func (m *Member) send(to roster.ID, kind int32, body []byte) {
 	m.buffer = append(m.beginMessage(kind), body...)
-	m.config.Network.Send(to, m.buffer)
+	m.transmit(to)
 }
 
 func (m *Member) beginMessage(kind int32) []byte {
@@ -57,7 +58,7 @@ func (m *Member) sendRaft(message *pb.Message) {
 		m.send(serverID(to), kindOffer, wire.AppendInt64(nil, int64(m.node.Status().Progress[to].Next)))
 	default:
 		m.buffer, _ = proto.MarshalOptions{}.MarshalAppend(m.beginMessage(kindRaft), message) // plain data cannot fail
-		m.config.Network.Send(serverID(to), m.buffer)
+		m.transmit(serverID(to))
 	}
 }
 
@@ -71,6 +72,12 @@ func (m *Member) Deliver(from roster.ID, message []byte, now core.Time) {
 		return
 	}
 	m.takeStatus(from, &sender)
+	if kind == kindPart {
+		if whole := m.peers[from].takePart(&d, MaxMessageBytes(m.settings.MaxFrameBytes)); whole != nil {
+			m.Deliver(from, whole, now)
+		}
+		return
+	}
 	if m.download.complete() || m.lostEntries {
 		return
 	}
@@ -171,8 +178,8 @@ func (m *Member) admitCandidate(request *pb.Message, candidate *status) bool {
 func (m *Member) followToDownload(message *pb.Message) {
 	m.pump()
 	// The answer to a heartbeat brings the next append, so to answer appends too would never let up.
-	isNews := message.GetTerm() > m.raft.term || (message.GetTerm() == m.raft.term && m.raft.lead == raft.None)
-	if isNews || message.GetType() == pb.MsgHeartbeat {
+	isNewLeader := message.GetTerm() > m.raft.term || (message.GetTerm() == m.raft.term && m.raft.lead == raft.None)
+	if isNewLeader || message.GetType() == pb.MsgHeartbeat {
 		m.step(&pb.Message{Type: pb.MsgHeartbeat.Enum(), From: message.From, To: message.To, Term: message.Term})
 	}
 	m.pump()

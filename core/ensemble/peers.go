@@ -20,6 +20,9 @@ type peer struct {
 	// silentMs is the time since its last message, without the times when this process stood still.
 	silentMs     int64
 	nextReportMs int64
+	// parts is the start of the long message with that id.
+	parts   []byte
+	partsID int64
 }
 
 func (p *peer) connected() bool { return p.up && p.heard }
@@ -69,7 +72,7 @@ func (m *Member) LinkUp(id roster.ID, now core.Time) {
 func (m *Member) LinkDown(id roster.ID, now core.Time) {
 	m.engine.Clock.Set(now)
 	p := m.peerOf(id)
-	p.up, p.heard = false, false
+	p.up, p.heard, p.parts = false, false, nil
 	if !m.running() {
 		return
 	}

@@ -16,8 +16,8 @@ import (
 // Each follower pings its leader with the sessions that it has heard from, and the leader replies. That keeps sessions
 // alive, renews their leases, shows lost requests, measures the round trip, and proves to the leader that it still leads.
 //
-//	ping    a pingHeader, the leader's time in the last reply, sessions
-//	reply   the pingHeader, the last ID received, the leader's time, how long ago it surely led, those sessions that have ended
+//	ping    a pingHeader, a time that the leader's clock has passed, sessions
+//	reply   the pingHeader, the last ID received, the leader's time, the age of its quorumEchoMs, those sessions that have ended
 const (
 	maxPingGapMs = 100
 	// unknownMs stands for a time that is not known yet.
@@ -51,10 +51,18 @@ func decodeRestAsInt64s(d *wire.Decoder) []int64 {
 
 type pinger struct {
 	nextMs int64
-	// leaderMs is the leader's time in its last reply, in this term.
-	leaderMs int64
+	// leaderMs is the leader's time in a reply of this term, which came at repliedMs.
+	leaderMs, repliedMs int64
 	// inQuorumMs is the last time at which this member is known to have been in touch with a majority, through its leader.
 	inQuorumMs int64
+}
+
+// echoMs returns a time that the leader's clock has passed. It runs on while replies wait behind appends, slowly enough for any drift.
+func (p *pinger) echoMs(nowMs int64) int64 {
+	if p.leaderMs == unknownMs {
+		return unknownMs
+	}
+	return p.leaderMs + (nowMs-p.repliedMs)*9/10
 }
 
 // pingGapMs leaves room for several pings in the shortest lease.
@@ -70,13 +78,13 @@ func (m *Member) pingIfDue() {
 	}
 	p.nextMs = m.now() + m.pingGapMs()
 	if m.leadership != nil {
-		m.confirmSessions(m.surelyLedAtMs(), nil)
+		m.confirmSessions(m.quorumEchoMs(), nil)
 	} else if !m.raft.leading {
 		header := pingHeader{stream: f.stream, rewinds: f.rewinds, sentMs: m.now()}
 		if f.term == m.raft.term {
 			header.sentID = f.sentID
 		}
-		m.send(serverID(m.raft.lead), kindPing, appendInt64s(wire.AppendInt64(header.append(nil), p.leaderMs), m.engine.UnconfirmedSessions()...))
+		m.send(serverID(m.raft.lead), kindPing, appendInt64s(wire.AppendInt64(header.append(nil), p.echoMs(m.now())), m.engine.UnconfirmedSessions()...))
 	}
 }
 
@@ -87,26 +95,28 @@ func (m *Member) answerPing(from roster.ID, d *wire.Decoder) {
 	}
 	l.followers.notePing(from, m.now(), echoMs)
 	ended := slices.DeleteFunc(decodeRestAsInt64s(d), func(id int64) bool { return l.Touch(id) != nil })
-	reply := appendInt64s(header.append(nil), l.receivedIDs[header.stream], m.now(), m.now()-m.surelyLedAtMs())
+	reply := appendInt64s(header.append(nil), l.receivedIDs[header.stream], m.now(), m.now()-m.quorumEchoMs())
 	m.send(from, kindPingReply, appendInt64s(reply, ended...))
 }
 
 func (m *Member) takePingReply(d *wire.Decoder) {
 	p, f := &m.pinger, &m.forwarder
-	header, receivedID, leaderMs, ledAgoMs := decodePingHeader(d), d.Int64(), d.Int64(), d.Int64()
-	if d.Failed() || header.stream != f.stream || header.sentMs > m.now() || ledAgoMs < 0 {
+	header, receivedID, leaderMs, echoAgeMs := decodePingHeader(d), d.Int64(), d.Int64(), d.Int64()
+	if d.Failed() || header.stream != f.stream || header.sentMs > m.now() || echoAgeMs < 0 {
 		return
 	}
 	if p.leaderMs == unknownMs {
 		p.nextMs = 0 // the leader confirms nothing until it has the echo
 	}
-	p.leaderMs = max(p.leaderMs, leaderMs)
+	if leaderMs > p.echoMs(m.now()) {
+		p.leaderMs, p.repliedMs = leaderMs, m.now()
+	}
 	m.election.noteRoundTrip(m.now() - header.sentMs)
 	if receivedID < header.sentID && header.rewinds == f.rewinds && f.term == m.raft.term {
 		f.sentID, f.rewinds, m.needsPump = min(f.sentID, receivedID), f.rewinds+1, true
 	}
-	// A later leader gives each session its whole timeout, from a time after this one surely led.
-	m.confirmSessions(header.sentMs-ledAgoMs, decodeRestAsInt64s(d))
+	// A later leader gives each session its whole timeout, from a time after the echo.
+	m.confirmSessions(header.sentMs-echoAgeMs, decodeRestAsInt64s(d))
 }
 
 func (m *Member) confirmSessions(beforeMs int64, ended []int64) {
@@ -116,8 +126,8 @@ func (m *Member) confirmSessions(beforeMs int64, ended []int64) {
 	m.engine.ConfirmSessions(beforeMs, ended)
 }
 
-// surelyLedAtMs returns the latest time that a majority has echoed. No later leader was elected before it.
-func (m *Member) surelyLedAtMs() int64 {
+// quorumEchoMs returns the latest time that a majority has echoed. No later leader was elected before it.
+func (m *Member) quorumEchoMs() int64 {
 	echoOf := func(id uint64) int64 {
 		if id == m.record.RaftID {
 			return m.now()

@@ -41,7 +41,7 @@ func (m *Member) pump() {
 
 func (m *Member) observeRaft() {
 	status := m.node.BasicStatus()
-	view := raftView{term: status.GetTerm(), lead: status.Lead, leading: status.RaftState == raft.StateLeader}
+	view := raftState{term: status.GetTerm(), lead: status.Lead, leading: status.RaftState == raft.StateLeader}
 	if view != m.raft {
 		m.raft = view
 		m.leaderChanged()

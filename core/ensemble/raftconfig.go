@@ -17,7 +17,8 @@ func (m *Member) newRaftID() uint64 {
 	return (1+m.random.Uint64()%math.MaxInt32)<<32 | placeholderID(m.config.ID)
 }
 
-// placeholderID stands for a participant that has not been seen yet. It is also the Raft id of a directory from 0.1.0.
+// placeholderID stands for a server that has not been seen yet. It is also the Raft id of a directory from 0.1.0,
+// so a reconfig in such a log, which names no Raft ids, gives the configuration that it gave then.
 func placeholderID(server roster.ID) uint64 { return uint64(server) + 1 }
 
 func serverID(raftID uint64) roster.ID { return roster.ID(uint32(raftID) - 1) }
@@ -60,13 +61,13 @@ func (c *raftConfig) hasQuorum(test func(id uint64) bool) bool {
 	return isMajority(c.Voters) && (!c.joint() || isMajority(c.VotersOutgoing))
 }
 
-// idFor returns the Raft id that a server takes in a new membership. An observer that is not known yet has none.
+// idFor returns the Raft id that a server takes in a new membership.
 func (c *raftConfig) idFor(s roster.Server) uint64 {
 	voter, learner := findServer(c.Voters, s.ID), findServer(c.Learners, s.ID)
 	switch {
 	case learner != raft.None && (s.Observer || voter == raft.None):
 		return learner
-	case voter != raft.None || s.Observer:
+	case voter != raft.None:
 		return voter
 	}
 	return placeholderID(s.ID)
@@ -79,7 +80,7 @@ func (c *raftConfig) changesFor(next roster.Roster) (changes []*pb.ConfChangeSin
 		id := c.idFor(s)
 		if !s.Observer {
 			changes = append(changes, singleChange(pb.ConfChangeAddNode, id))
-		} else if id != raft.None {
+		} else {
 			changes = append(changes, singleChange(pb.ConfChangeAddLearnerNode, id))
 		}
 		kept = append(kept, id, findServer(c.Learners, s.ID))

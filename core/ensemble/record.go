@@ -43,6 +43,8 @@ type history struct {
 	// Lineage names the state at index 0. Indexes of different lineages cannot be compared.
 	Lineage uint64   `json:"lineage"`
 	Base    position `json:"base"`
+	// Rewinds are the writes that were undone or lost before Base. Any member may come to lead, and must know them.
+	Rewinds []store.Rewind `json:"rewinds,omitempty"`
 	// Terms says where each term of the log starts. It may run ahead of the log on disk.
 	Terms []termStart `json:"terms"`
 

@@ -16,7 +16,7 @@ type stats struct {
 
 	// The state at the last observe, and since when each part of it has held.
 	observed             bool
-	raft                 raftView
+	raft                 raftState
 	role                 roleTerm
 	raftMs, lastQuorumMs int64
 
@@ -27,7 +27,7 @@ type stats struct {
 func millis(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
 
 // observe times the changes of leader and of role. A member begins with neither, as ZooKeeper's does.
-func (s *stats) observe(view raftView, role roleTerm, nowMs int64) {
+func (s *stats) observe(view raftState, role roleTerm, nowMs int64) {
 	if !s.observed {
 		s.observed, s.raftMs, s.lastQuorumMs = true, nowMs, nowMs
 	}
@@ -55,7 +55,7 @@ func (s *stats) observe(view raftView, role roleTerm, nowMs int64) {
 	s.raft, s.role = view, role
 }
 
-func (v raftView) hasLeader() bool { return v.lead != 0 }
+func (v raftState) hasLeader() bool { return v.lead != 0 }
 
 func (s *stats) countCommit(t *txn.Txn, wallMs int64) {
 	switch {

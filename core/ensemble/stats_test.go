@@ -10,14 +10,14 @@ import (
 func TestElectionsAndOutagesAreTimed(t *testing.T) {
 	var s stats
 	following, looking := roleTerm{replication.Following, 1}, roleTerm{Role: replication.Looking}
-	s.observe(raftView{}, roleTerm{}, 1000)
-	s.observe(raftView{term: 1, lead: 7}, roleTerm{}, 1100)
-	s.observe(raftView{term: 1, lead: 7}, following, 1130)
-	s.observe(raftView{term: 1, lead: 7}, following, 2000)
-	s.observe(raftView{term: 1}, looking, 5000)
-	s.observe(raftView{term: 2}, looking, 5010) // an election that fails is part of the same one
-	s.observe(raftView{term: 3, lead: 8, leading: true}, looking, 5040)
-	s.observe(raftView{term: 3, lead: 8, leading: true}, roleTerm{replication.Leading, 3}, 5045)
+	s.observe(raftState{}, roleTerm{}, 1000)
+	s.observe(raftState{term: 1, lead: 7}, roleTerm{}, 1100)
+	s.observe(raftState{term: 1, lead: 7}, following, 1130)
+	s.observe(raftState{term: 1, lead: 7}, following, 2000)
+	s.observe(raftState{term: 1}, looking, 5000)
+	s.observe(raftState{term: 2}, looking, 5010) // an election that fails is part of the same one
+	s.observe(raftState{term: 3, lead: 8, leading: true}, looking, 5040)
+	s.observe(raftState{term: 3, lead: 8, leading: true}, roleTerm{replication.Leading, 3}, 5045)
 
 	report := &monitor.Report{Member: &monitor.Member{}, Timings: []monitor.Timing{}}
 	s.describe(report, 6040)

@@ -24,7 +24,7 @@ type status struct {
 	raftID, term, lead uint64
 	cluster, lineage   uint64
 	fileHash           uint64
-	bootstrapView      uint64 // see viewOf
+	bootstrapHash      uint64 // see hashOfRaftIDs
 	// stableVersion is that of the stableConfig on its disk.
 	stableVersion int64
 	committedZxid int64
@@ -37,14 +37,14 @@ const (
 	flagCommitted
 	flagServing
 	flagEmptyBase  // its lineage began with nothing
-	flagInitialize // it has found an initialize file, and has not joined
+	flagInitialize // it has found an initialize file, and is no member
 	flagLeaving
 )
 
 func (s *status) has(flag int32) bool { return s.flags&flag != 0 }
 
 func (s *status) append(dst []byte) []byte {
-	for _, v := range [...]uint64{s.raftID, s.term, s.lead, s.cluster, s.lineage, s.fileHash, s.bootstrapView, s.position.Epoch} {
+	for _, v := range [...]uint64{s.raftID, s.term, s.lead, s.cluster, s.lineage, s.fileHash, s.bootstrapHash, s.position.Epoch} {
 		dst = wire.AppendInt64(dst, int64(v))
 	}
 	for _, v := range [...]int64{s.position.Zxid, s.committedZxid, s.stableVersion} {
@@ -54,7 +54,7 @@ func (s *status) append(dst []byte) []byte {
 }
 
 func decodeStatus(d *wire.Decoder) (s status) {
-	for _, v := range [...]*uint64{&s.raftID, &s.term, &s.lead, &s.cluster, &s.lineage, &s.fileHash, &s.bootstrapView, &s.position.Epoch} {
+	for _, v := range [...]*uint64{&s.raftID, &s.term, &s.lead, &s.cluster, &s.lineage, &s.fileHash, &s.bootstrapHash, &s.position.Epoch} {
 		*v = uint64(d.Int64())
 	}
 	s.position.Zxid, s.committedZxid, s.stableVersion, s.flags = d.Int64(), d.Int64(), d.Int64(), d.Int32()
@@ -69,13 +69,19 @@ func (m *Member) status() status {
 	r := &m.record
 	s := status{
 		raftID: r.RaftID, term: m.raft.term, lead: m.raft.lead, cluster: m.cluster, lineage: r.Lineage, fileHash: m.fileHash,
-		bootstrapView: m.bootstrapView, stableVersion: m.disk.saved.config.version, committedZxid: r.CommittedZxid, position: m.position(),
+		bootstrapHash: m.bootstrapHash, stableVersion: m.disk.saved.config.version, committedZxid: r.CommittedZxid, position: m.position(),
 	}
-	for i, set := range [...]bool{r.Joined, r.HasCommitted, m.role.InQuorum(), r.Base.Zxid == 0, m.initialize && !r.Joined, m.leaving} {
-		if set {
-			s.flags |= 1 << i
+	set := func(flag int32, isSet bool) {
+		if isSet {
+			s.flags |= flag
 		}
 	}
+	set(flagJoined, r.Joined)
+	set(flagCommitted, r.HasCommitted)
+	set(flagServing, m.role.InQuorum())
+	set(flagEmptyBase, r.Base.Zxid == 0)
+	set(flagInitialize, m.initialize && !m.isMember())
+	set(flagLeaving, m.leaving)
 	return s
 }
 

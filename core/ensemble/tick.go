@@ -9,10 +9,10 @@ import (
 const (
 	// pollMs is the longest between two calls of Tick.
 	pollMs = 20
-	// A tick that comes stallMs late shows that the process has stood still.
-	stallMs = 500
-	// afterStallMs is how long what waited in the sockets meanwhile may take to come in.
-	afterStallMs = 1000
+	// A tick that comes pauseMs late shows that the process has stood still.
+	pauseMs = 500
+	// afterPauseMs is how long what waited in the sockets meanwhile may take to come in.
+	afterPauseMs = 1000
 
 	// A leader sends a heartbeat at each of Raft's ticks.
 	maxRaftTickMs  = 100
@@ -20,10 +20,10 @@ const (
 )
 
 type ticker struct {
-	started              bool
-	lastMs, stallEndedMs int64
-	// zxidBeforeStall is the last applied one, except just after a stall. No handshake now arriving was sent before it.
-	zxidBeforeStall            int64
+	started                         bool
+	startedMs, lastMs, pauseEndedMs int64
+	// zxidBeforePause is the last applied one, except just after a pause. No handshake now arriving was sent before it.
+	zxidBeforePause            int64
 	raft, status, files, saves clock.Timer
 }
 
@@ -56,23 +56,28 @@ func (m *Member) Tick() (nextElapsedMs int64) {
 func (m *Member) noteTick() (sinceLastMs int64) {
 	t, now := &m.ticker, m.now()
 	if !t.started {
-		t.started, t.lastMs, t.stallEndedMs = true, now, now-afterStallMs
+		t.started, t.startedMs, t.lastMs, t.pauseEndedMs = true, now, now, now-afterPauseMs
 		m.election.roleSinceMs, m.election.quorumPossibleMs = now, now
 	}
 	sinceLastMs, t.lastMs = now-t.lastMs, now
-	if sinceLastMs > stallMs {
-		t.stallEndedMs = now
+	if sinceLastMs > pauseMs {
+		t.pauseEndedMs = now
 	}
-	if now-t.stallEndedMs >= afterStallMs {
-		t.zxidBeforeStall = m.db.State.LastZxid
+	if now-t.pauseEndedMs >= afterPauseMs {
+		t.zxidBeforePause = m.db.State.LastZxid
 	}
-	if sinceLastMs > max(stallMs, int64(m.settings.TickMs)) {
+	if sinceLastMs > max(pauseMs, int64(m.settings.TickMs)) {
 		m.db.Sessions.TouchAll(now) // their signs of life are waiting in the sockets
 	}
 	if m.db.Store.Durable() {
 		m.disk.progressMs = now
 	}
 	return sinceLastMs
+}
+
+// justPaused reports whether what arrives now may have waited in a socket while the process stood still.
+func (m *Member) justPaused() bool {
+	return m.now()-m.ticker.lastMs > pauseMs || m.now()-m.ticker.pauseEndedMs < afterPauseMs
 }
 
 func (m *Member) tickTimers() {

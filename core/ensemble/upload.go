@@ -163,7 +163,7 @@ func (m *Member) sendChunk(to roster.ID, u *upload, header chunkHeader) {
 		return
 	}
 	u.sentAll = u.sentAll || header.offset+header.length == u.manifest.Size
-	m.config.Network.Send(to, m.buffer)
+	m.transmit(to)
 }
 
 func (m *Member) dropUpload(to roster.ID) {

@@ -32,9 +32,8 @@ type Handshake struct {
 	IsNew bool
 	// ZooKeeperPassword is true if the server that has the connection gives out ZooKeeper's passwords.
 	ZooKeeperPassword bool
-	// Token and ArrivedAtZxid are the Replicator's, to know the answer by.
-	Token         int32
-	ArrivedAtZxid int64
+	// Context is for the Replicator's own use.
+	Context any
 }
 
 // A Result is the answer to a request that has no transaction of its own: a handshake or a sync.

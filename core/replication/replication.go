@@ -76,7 +76,7 @@ type Engine struct {
 	Rules   prepare.Rules
 }
 
-// A Database is an open data directory. Only Server.Commit changes its State.
+// A Database is an open data directory. Only the Server changes its State.
 type Database struct {
 	Store *store.Store
 	State *state.State

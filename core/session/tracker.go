@@ -72,7 +72,9 @@ func (t *Tracker) TouchAll(nowMs int64) {
 func (t *Tracker) ForgetPrepared(open map[int64]int32) {
 	for id, s := range t.sessions {
 		s.Closing, s.PasswordChanging, s.MovingAtZxid = false, false, 0
-		if _, isOpen := open[id]; !isOpen {
+		if timeoutMs, isOpen := open[id]; isOpen {
+			s.TimeoutMs = timeoutMs
+		} else {
 			delete(t.sessions, id)
 		}
 	}

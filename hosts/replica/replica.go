@@ -1,7 +1,7 @@
 // Package replica runs one member of an ensemble inside a Go program.
 //
 // It joins three parts: package server has the clients' sockets and the clock,
-// package member has the engine and Raft, and a transport has the links to the
+// package ensemble has the engine and Raft, and a transport has the links to the
 // other members. Members that are not all on loopback must authenticate.
 package replica
 
