@@ -11,7 +11,7 @@ import (
 // Raft's own timeouts add up to syncLimit, and are only the last resort. A member gives up on a silent leader much
 // sooner, by what it has measured. That alone unseats nobody: with pre-vote, a majority must have given up too.
 const (
-	minLeaderTimeoutMs = 800
+	minLeaderTimeoutMs = 1100
 	// gapWindowMs is how long a gap between the leader's messages is remembered, at least.
 	gapWindowMs = 30_000
 	// quorumTimeoutMs makes a leader that can send but not hear give way.
