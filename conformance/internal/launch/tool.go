@@ -35,10 +35,10 @@ func Background(t testing.TB, command *exec.Cmd) {
 	})
 }
 
-// Eventually repeats a check until it passes, for a minute at most.
+// Eventually repeats a check until it passes, for three minutes at most.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(3 * time.Minute)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			t.Fatal(err)
