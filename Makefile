@@ -24,7 +24,7 @@ PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zooke
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
 
-.PHONY: build wasm npm dist image test-containers test-monitoring lint-deploy lint-js test-js test compare bench soak chaos fuzz lint cross
+.PHONY: build wasm npm dist image test-containers test-monitoring lint-deploy lint-js test-js test compare rolls bench soak chaos fuzz lint cross
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -94,6 +94,10 @@ $(JS_TOOLS): hosts/js/package-lock.json
 compare:
 	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
 		go test -tags compare -count=1 -parallel=4 -timeout=20m $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
+
+# The long tests of observing ZooKeeper, which make compare skips.
+rolls:
+	@$(MAKE) --no-print-directory compare GOTESTFLAGS="-run 'Observer|Roll' -parallel=1 -timeout=0 $(GOTESTFLAGS)" ARGS='-long $(ARGS)'
 
 # The simulations of a server and of ensembles, for far longer than in make test. Another SEED gives other runs.
 CRASHES ?= 100000

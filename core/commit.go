@@ -42,7 +42,7 @@ func (e *Engine) apply(payload []byte) error {
 	if misfit != nil {
 		return misfit
 	}
-	if t.HasDigest && t.Digest != state.Tree.Digest() {
+	if t.HasDigest && t.Digest != state.Tree.Digest() && !e.db.OrderedByZooKeeper {
 		return fmt.Errorf("transaction %#x gave another tree than the one it was prepared for", t.Zxid)
 	}
 	e.remember(t, payload)

@@ -29,6 +29,9 @@ func (e *Engine) start() {
 	now := e.clock.ElapsedMs()
 	e.timers.started, e.timers.refuseFromMs, e.stats.startedMs = true, now+electionWaitMs, now
 	e.sessionIDs.next = session.FirstID(e.sessionIDs.serverID, e.clock.WallMs(), e.db.State.LastZxid)
+	if e.db.OrderedByZooKeeper {
+		e.sessionIDs.next = session.AsInherited(e.sessionIDs.next)
+	}
 	e.db.Sessions.TouchAll(now)
 	e.conns.rotateMeter()
 	if e.settings.PurgeIntervalHours == 0 {

@@ -119,3 +119,15 @@ func TestLongChurn(t *testing.T) {
 		})
 	}
 }
+
+// TestObserver reads through two observers of one ZooKeeper: Paddock, and ZooKeeper's own.
+func TestObserver(t *testing.T) {
+	configs := launch.EnsembleConfigs(t, 2, config.With("standaloneEnabled=false"))
+	for i := range configs {
+		configs[i] = configs[i].With("server.2=" + configs[i].Settings["server.2"] + ":observer")
+	}
+	zooKeeper := side{launch.ZooKeeper39AtFullSpeed(t).StartEnsemble(t, configs)[1]}
+	paddock := launch.Paddock(t).StartEnsemble(t, []launch.Config{{Settings: configs[0].With("paddock.observeZooKeeper=true").Settings}})
+	load(t, zooKeeper, "--reads=1", *warmup)
+	compareLoad(t, "getData", paddock, zooKeeper, "--reads=1")
+}

@@ -29,25 +29,31 @@ func onEachDeployment(t *testing.T, test func(t *testing.T, addr string)) {
 	for _, deployment := range deployments {
 		t.Run(deployment.Name, func(t *testing.T) {
 			t.Parallel()
-			test(t, deployment.Start(t, launch.Config{}.With("tickTime=500", "maxSessionTimeout=60000", "znode.container.checkIntervalMs=1000", "extendedTypesEnabled=true")))
+			test(t, deployment.Start(t, suiteConfig()))
 		})
 	}
 }
 
+func suiteConfig() launch.Config {
+	return launch.Config{}.With("tickTime=500", "maxSessionTimeout=60000", "znode.container.checkIntervalMs=1000", "extendedTypesEnabled=true")
+}
+
+var suiteSummaries = map[string]string{"kazoo-suite": "227 passed, 0 failed", "curator": "9 passed, 0 failed"}
+
 func TestKazoo(t *testing.T) {
 	t.Parallel()
-	runSuite(t, "kazoo-suite", "227 passed, 0 failed")
+	onEachDeployment(t, suite(t, "kazoo-suite"))
 }
 
 func TestCurator(t *testing.T) {
 	t.Parallel()
-	runSuite(t, "curator", "9 passed, 0 failed")
+	onEachDeployment(t, suite(t, "curator"))
 }
 
-func runSuite(t *testing.T, name, summary string) {
+func suite(t *testing.T, name string) func(t *testing.T, addr string) {
 	t.Helper()
-	script := launch.Shared(t, "clients/"+name)
-	onEachDeployment(t, func(t *testing.T, addr string) {
+	script, summary := launch.Shared(t, "clients/"+name), suiteSummaries[name]
+	return func(t *testing.T, addr string) {
 		output, err := exec.Command(script, addr).CombinedOutput()
 		if _, lacking, found := bytes.Cut(output, []byte(name+": MISSING: ")); found {
 			launch.Missing(t, string(lacking))
@@ -55,7 +61,7 @@ func runSuite(t *testing.T, name, summary string) {
 		if err != nil || !bytes.Contains(output, []byte(name+": "+summary)) {
 			t.Errorf("want %q, got %v:\n%s", summary, err, output)
 		}
-	})
+	}
 }
 
 func TestZkCli(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 var (
 	serveFlags = flag.String("serve-flags", "", "more flags for `paddock serve`, except in the tests with real clients")
+	long       = flag.Bool("long", false, "also run the long tests of observing and swapping")
 	control    = flag.Bool("control", false, "put a second ZooKeeper in Paddock's place, to check the tests themselves")
 )
 

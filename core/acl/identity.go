@@ -82,6 +82,11 @@ func (who *Identity) Users() []Principal {
 	return users
 }
 
+// Principals returns all of its names, as ZooKeeper's leader needs them to check a write.
+func (who *Identity) Principals() []Principal {
+	return append([]Principal{{schemeIP, FormatAddress(who.addr)}}, who.proved...)
+}
+
 // Append appends the identity in a form for another server to Decode.
 func (who *Identity) Append(dst []byte) []byte {
 	dst = wire.AppendInt32(wire.AppendBuffer(dst, who.addr.AsSlice()), int32(len(who.proved)))

@@ -56,11 +56,11 @@ func (m *Member) save() {
 func (m *Member) saveEpochs() {
 	if term := m.record.Term; term != m.disk.acceptedEpoch {
 		m.disk.acceptedEpoch = term
-		m.db.Store.Enqueue(func() error { return writeEpoch(m.dir, acceptedEpochName, term) })
+		m.db.Store.Enqueue(func() error { return m.dir.WriteEpoch(acceptedEpochName, term) })
 	}
 	if epoch := m.record.lastEpoch(); epoch != m.disk.currentEpoch {
 		m.disk.currentEpoch = epoch
-		m.db.Store.Enqueue(func() error { return writeEpoch(m.dir, currentEpochName, epoch) })
+		m.db.Store.Enqueue(func() error { return m.dir.WriteEpoch(currentEpochName, epoch) })
 	}
 }
 

@@ -106,9 +106,9 @@ func (m *Member) completeInstall(r *record) (*record, error) {
 		incoming = store.File{Path: m.incomingPath(), Zxid: r.CommittedZxid, Compression: r.Installing.Compression}
 	}
 	// ZooKeeper does not start on a snapshot that is past currentEpoch.
-	current, err := readEpoch(m.dir, currentEpochName)
+	current, err := m.dir.ReadEpoch(currentEpochName)
 	if err == nil && current < r.lastEpoch() {
-		err = writeEpoch(m.dir, currentEpochName, r.lastEpoch())
+		err = m.dir.WriteEpoch(currentEpochName, r.lastEpoch())
 	}
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (m *Member) completeInstall(r *record) (*record, error) {
 	if err := m.dir.Replace(incoming, &r.Installing.Secret, r.Installing.KeepIn); err != nil {
 		return nil, err
 	}
-	if err := writeEpoch(m.dir, currentEpochName, r.lastEpoch()); err != nil {
+	if err := m.dir.WriteEpoch(currentEpochName, r.lastEpoch()); err != nil {
 		return nil, err
 	}
 	if r.Installing.Empty {

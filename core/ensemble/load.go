@@ -116,7 +116,7 @@ func (m *Member) readSideFiles() (stored *record, current, accepted uint64, err 
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	accepted, err = readEpoch(m.dir, acceptedEpochName)
+	accepted, err = m.dir.ReadEpoch(acceptedEpochName)
 	if err != nil {
 		return nil, 0, 0, err
 	}
@@ -132,7 +132,7 @@ func (m *Member) readSideFiles() (stored *record, current, accepted uint64, err 
 			return nil, 0, 0, errors.Wrap(err, "cannot replace this member's files with its leader's")
 		}
 	}
-	current, err = readEpoch(m.dir, currentEpochName)
+	current, err = m.dir.ReadEpoch(currentEpochName)
 	if err != nil {
 		return nil, 0, 0, err
 	}

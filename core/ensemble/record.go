@@ -2,14 +2,8 @@ package ensemble
 
 import (
 	"cmp"
-	"fmt"
-	"io/fs"
-	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/pkg/errors"
-	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core/roster"
 	"github.com/paddock-zk/paddock/core/store"
@@ -90,27 +84,7 @@ const refillRemedy = store.RefillRemedy
 // CheckSideFiles returns the error that Open would for an unreadable paddock.raft or epoch file. It only reads.
 func CheckSideFiles(dir store.Dir) error {
 	_, recordErr := readRecord(dir)
-	_, acceptedErr := readEpoch(dir, acceptedEpochName)
-	_, currentErr := readEpoch(dir, currentEpochName)
+	_, acceptedErr := dir.ReadEpoch(acceptedEpochName)
+	_, currentErr := dir.ReadEpoch(currentEpochName)
 	return cmp.Or(recordErr, acceptedErr, currentErr)
-}
-
-// readEpoch returns 0 if there is no such file.
-func readEpoch(dir store.Dir, name string) (uint64, error) {
-	path := filepath.Join(dir.SnapshotDir, name)
-	text, err := afero.ReadFile(dir.Fs, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	} else if err != nil {
-		return 0, errors.Wrap(err, "cannot read an epoch")
-	}
-	epoch, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 31)
-	if err != nil {
-		return 0, fmt.Errorf("%q does not hold a number: %s", path, refillRemedy)
-	}
-	return epoch, nil
-}
-
-func writeEpoch(dir store.Dir, name string, epoch uint64) error {
-	return errors.Wrap(dir.WriteSmallFile(name, strconv.AppendUint(nil, epoch, 10), false), "cannot write an epoch")
 }

@@ -141,6 +141,7 @@ func (r *Report) memberGauges() []Metric {
 		return nil
 	}
 	gauges := []Metric{{"peer_state", r.peerState()}, {"quorum_size", m.Voters}, {"paddock_raft_term", m.Term}}
+	gauges = append(gauges, m.Observation.metrics()...)
 	if m.LeaderID != m.ID {
 		return append(gauges, Metric{"leader_id", m.LeaderID})
 	}

@@ -102,6 +102,8 @@ type Member struct {
 	Lags               []Lag
 	LeaderUptimeMs     int64
 	Replication
+	// Observation is nil unless the leader is a ZooKeeper.
+	Observation *Observation `json:",omitempty"`
 }
 
 // Replication counts a member's part in ordering the writes, since its start.

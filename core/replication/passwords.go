@@ -7,7 +7,7 @@ import "github.com/paddock-zk/paddock/core/session"
 
 // IsKeyed reports whether ZooKeeper could not check a session's password.
 func (db *Database) IsKeyed(sessionID int64) bool {
-	return !session.IsInherited(sessionID) && !db.State.ZooKeeperPasswords[sessionID]
+	return !db.OrderedByZooKeeper && !session.IsInherited(sessionID) && !db.State.ZooKeeperPasswords[sessionID]
 }
 
 // Password returns the one to give a session's client.

@@ -86,4 +86,7 @@ type Database struct {
 	Sessions *session.Tracker
 	// Rewinds are the zxids that a restore or a repair has undone.
 	Rewinds []store.Rewind
+	// OrderedByZooKeeper is set by a Replicator whose leader is a ZooKeeper. Sessions then have
+	// ZooKeeper's ids and passwords, and the Replicator checks the digests, some of which are wrong.
+	OrderedByZooKeeper bool
 }

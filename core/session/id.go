@@ -18,5 +18,8 @@ func FirstID(serverID uint8, wallMs, lastZxid int64) int64 {
 	return int64(serverID)<<serverBits | ownBit | serial
 }
 
-// IsInherited reports whether ZooKeeper issued the id.
+// AsInherited returns the id to issue in ZooKeeper's ensemble, where no file would record that it has ZooKeeper's password.
+func AsInherited(id int64) int64 { return id &^ ownBit }
+
+// IsInherited reports whether the id was issued in ZooKeeper's ensemble.
 func IsInherited(id int64) bool { return id&ownBit == 0 }

@@ -41,6 +41,17 @@ func Read(file io.Reader, compression Compression) (*state.State, Summary, error
 	return &state.State{Tree: loaded, Sessions: p.sessions, ZooKeeperPasswords: p.repeated}, p.summary, err
 }
 
+// ReadBody loads a snapshot as ZooKeeper's leader sends it, with no header or checksum. It also returns what it has read past the end.
+func ReadBody(stream io.Reader) (loaded *state.State, readAhead []byte, err error) {
+	p := parser{source: newSource(stream), loader: tree.NewLoader(), sessions: map[int64]int32{}, repeated: map[int64]bool{}}
+	p.parseBody()
+	if p.err != nil {
+		return nil, nil, p.err
+	}
+	nodes, err := p.loader.Finish()
+	return &state.State{Tree: nodes, Sessions: p.sessions, ZooKeeperPasswords: p.repeated}, p.buf[p.next:], err
+}
+
 // Check reads a snapshot through and tests its checksums, without building the tree.
 func Check(file io.Reader, compression Compression) (Summary, error) {
 	p := parser{sessions: map[int64]int32{}, repeated: map[int64]bool{}}
@@ -76,14 +87,18 @@ func (p *parser) parse(file io.Reader, compression Compression) error {
 	if header := p.take(16); string(header.Take(len(magicAndVersion))) != magicAndVersion {
 		p.fail(errors.New("the header is not a snapshot's"))
 	}
+	p.parseBody()
+	p.parseChecksum()
+	p.parseOptionalSections()
+	return p.err
+}
+
+func (p *parser) parseBody() {
 	p.parseSessions()
 	p.parseACLs()
 	for p.parseNode() {
 		p.summary.Nodes++
 	}
-	p.parseChecksum()
-	p.parseOptionalSections()
-	return p.err
 }
 
 func (p *parser) parseSessions() {

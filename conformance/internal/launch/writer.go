@@ -21,6 +21,7 @@ type Writer struct {
 
 	mu      sync.Mutex
 	created []string
+	expired bool
 
 	// These may be read after Stop.
 	Reconnects   int
@@ -62,6 +63,7 @@ func (w *Writer) write(t testing.TB, c *client.Conn) {
 		}
 		if next, err := client.Connect(w.addr, client.Resume(c.Session)); err == nil {
 			c.Close()
+			w.expired = w.expired || next.Session.SessionID != c.Session.SessionID
 			c = next
 			w.Reconnects++
 		}
@@ -93,6 +95,23 @@ func (w *Writer) Stop() {
 		close(w.stop)
 	}
 	w.done.Wait()
+}
+
+// RequireAcknowledged fails unless the server at addr has every node that the stopped Writer was told of, and the Writer its session.
+func (w *Writer) RequireAcknowledged(t testing.TB, addr string) {
+	t.Helper()
+	c := client.Open(t, addr)
+	c.Must(t, proto.Request{Op: wire.OpSync, Path: w.parent})
+	stored := c.Must(t, proto.Request{Op: wire.OpGetChildren, Path: w.parent}).Names
+	slices.Sort(stored)
+	for i, name := range w.created {
+		if _, found := slices.BinarySearch(stored, name); !found || (i > 0 && name <= w.created[i-1]) {
+			t.Fatalf("%s/%s was acknowledged, and is lost or was given out twice", w.parent, name)
+		}
+	}
+	if w.expired {
+		t.Errorf("the session that writes %s has expired", w.parent)
+	}
 }
 
 // RequireEachOnce fails unless the stopped Writer kept its socket, and each of its creates happened once, in order.

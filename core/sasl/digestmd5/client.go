@@ -11,10 +11,14 @@ type Client struct {
 	User, Password string
 	// Nonce must be unpredictable.
 	Nonce string
+	// ForQuorum logs in to a leader's quorum port, which has other names than the client port.
+	ForQuorum bool
 
 	begun bool
 	sent  map[string]string
 }
+
+const quorumRealm = "zk-quorum-sasl-md5"
 
 var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
@@ -35,6 +39,9 @@ func (c *Client) Step(answer []byte) (token []byte, done bool, err error) {
 		return nil, false, errors.New("the server does not offer DIGEST-MD5")
 	}
 	c.sent = map[string]string{"username": c.User, "realm": realm, "nonce": fields["nonce"], "cnonce": c.Nonce, "digest-uri": uri, "nc": "00000001"}
+	if c.ForQuorum {
+		c.sent["realm"], c.sent["digest-uri"] = quorumRealm, "zookeeper-quorum/"+quorumRealm
+	}
 	response := "charset=utf-8,qop=auth,nc=00000001,response=" + proof(c.sent, c.Password, "AUTHENTICATE")
 	for _, name := range []string{"username", "realm", "nonce", "cnonce", "digest-uri"} {
 		response += "," + name + `="` + quoting.Replace(c.sent[name]) + `"`

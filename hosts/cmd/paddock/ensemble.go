@@ -19,6 +19,7 @@ import (
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/hosts/internal/admin"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
+	"github.com/paddock-zk/paddock/hosts/internal/observing"
 	"github.com/paddock-zk/paddock/hosts/internal/switchboard"
 	"github.com/paddock-zk/paddock/hosts/replica"
 	"github.com/paddock-zk/paddock/hosts/server"
@@ -41,19 +42,21 @@ type node interface {
 	Close() error
 }
 
-func (f *serveFlags) start(ctx context.Context, options server.Options, ensemble *replica.Ensemble) (node, error) {
+func (f *serveFlags) start(ctx context.Context, options server.Options, cfg *config.Config) (node, error) {
 	switch {
 	case f.isLocalEnsemble:
 		return startLocalEnsemble(ctx, options, f.localMembers)
-	case ensemble != nil:
-		return replica.Start(replica.Options{Server: options, Ensemble: *ensemble})
+	case cfg.Observed != nil:
+		return observing.Start(observing.Options{Server: options, Ensemble: *cfg.Observed, ConfigFs: f.configFs})
+	case cfg.Ensemble != nil:
+		return replica.Start(replica.Options{Server: options, Ensemble: *cfg.Ensemble})
 	}
 	return server.Start(options)
 }
 
 func (f *serveFlags) checkEnsemble(cfg *config.Config) error {
 	switch {
-	case f.engine.engine != "native" && (cfg.Ensemble != nil || f.isLocalEnsemble):
+	case f.engine.engine != "native" && (cfg.Ensemble != nil || cfg.Observed != nil || f.isLocalEnsemble):
 		return errors.New("the wasm engine runs only standalone: remove --engine=wasm to run an ensemble")
 	case !f.isLocalEnsemble:
 		return nil
@@ -61,8 +64,8 @@ func (f *serveFlags) checkEnsemble(cfg *config.Config) error {
 		return fmt.Errorf("--local-ensemble is %d: make it from 1 to %d, such as 3", f.localMembers, maxLocalMembers)
 	case cfg.TLS != nil:
 		return errors.New("--local-ensemble has no secure ports: remove secureClientPort, or give each member a zoo.cfg")
-	case cfg.Ensemble != nil:
-		return errors.New("--local-ensemble makes its own members: remove it, or the server lines")
+	case cfg.Ensemble != nil || cfg.Observed != nil:
+		return errors.New("--local-ensemble makes its own members: remove it, or the server lines and --observe")
 	}
 	if host, _, _ := net.SplitHostPort(cfg.Listen); cfg.Listen != "" && !net.ParseIP(host).IsLoopback() && host != "localhost" {
 		return errors.New("--local-ensemble runs only on loopback: pass --listen 127.0.0.1:2181")

@@ -22,6 +22,7 @@ var (
 func registerConfigFlags(set *pflag.FlagSet, options *config.Options) {
 	set.StringVar(&options.Listen, "listen", "", "serve clients on `host:port`; port 0 picks a free one")
 	set.StringVar(&options.DataDir, "data-dir", "", "keep the files under `directory`")
+	set.StringSliceVar(&options.Observe, "observe", nil, "observe the ZooKeeper ensemble whose quorum ports are `host:port,...`")
 	set.StringArrayVarP(&options.Properties, "define", "D", nil, "set `key=value`, as a JVM property does for ZooKeeper")
 	set.StringArray(jvmFlag, nil, "")
 	set.Lookup(jvmFlag).Hidden = true

@@ -44,6 +44,7 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 		Example: `  paddock serve
   paddock serve /etc/zookeeper/zoo.cfg
   paddock serve --local-ensemble 3
+  paddock serve --observe zk1:2888,zk2:2888,zk3:2888
   paddock serve --listen 127.0.0.1:0 --data-dir /tmp/zk -D jute.maxbuffer=4194304`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -111,7 +112,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	if options.Fs == nil && options.OpenEngine == nil {
 		prefaultForTree(&options.Settings)
 	}
-	running, err := flags.start(ctx, options, cfg.Ensemble)
+	running, err := flags.start(ctx, options, &cfg)
 	if err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	case <-running.Done():
 	}
 	notifySystemd(logger, "STOPPING=1")
-	if err := running.Close(); err != nil && (cfg.Ensemble != nil || flags.isLocalEnsemble) {
+	if err := running.Close(); err != nil && (cfg.Ensemble != nil || cfg.Observed != nil || flags.isLocalEnsemble) {
 		return err // a member can fail for more than its disk, and says which
 	} else if err != nil {
 		return flags.engine.explainStop(err)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/hosts/internal/kerberos"
+	"github.com/paddock-zk/paddock/hosts/internal/observing"
 	"github.com/paddock-zk/paddock/hosts/replica"
 	"github.com/paddock-zk/paddock/hosts/server"
 )
@@ -26,6 +27,7 @@ type Options struct {
 	File       string   // a zoo.cfg
 	Listen     string   // host:port; overrides the file
 	DataDir    string   // overrides the file
+	Observe    []string // the quorum ports of a ZooKeeper ensemble, as host:port
 	Properties []string // each -D key=value
 }
 
@@ -34,8 +36,9 @@ type Config struct {
 	Listen     string      // host:port, where an empty host means every interface; empty if there is only the secure port
 	TLS        *server.TLS // nil without secureClientPort
 	Engine     core.Settings
-	Ensemble   *replica.Ensemble  // nil for a standalone server
-	Kerberos   *kerberos.Acceptor // nil unless the JAAS file asks for it
+	Ensemble   *replica.Ensemble   // nil for a standalone server or an observer of ZooKeeper
+	Observed   *observing.Ensemble // nil unless the server is only an observer of ZooKeeper
+	Kerberos   *kerberos.Acceptor  // nil unless the JAAS file asks for it
 	Monitoring Monitoring
 	Warnings   []string // single lines, safe to print
 	// Differences are the ways in which the server will not act as ZooKeeper does on the same input.
@@ -60,7 +63,7 @@ func Load(fs afero.Fs, o Options) (Config, error) {
 	l.keys = keysOf(&l.Engine)
 	l.applyAll(append(fromFlags, fromFile...))
 	l.chooseDirectories()
-	l.chooseAddress(l.chooseEnsemble())
+	l.chooseAddress(l.chooseRole())
 	l.chooseTLS()
 	l.chooseAuthentication()
 	l.chooseMonitoring()

@@ -168,22 +168,31 @@ func (l *loader) readDynamicFile(named entry, path string) (version int64) {
 	return version
 }
 
-func (l *loader) findOwnLine(members roster.Roster) (own roster.Server) {
+func (l *loader) readMyID() (id roster.ID, ok bool) {
 	path := filepath.Join(l.Engine.DataDir, "myid")
 	content, err := readBounded(l.fs, path)
 	if err != nil {
 		l.fail("cannot read %q (%v): a member needs that file to hold the N of its own server.N line, as echo 1 > myid writes it", path, cause(err))
-		return own
+		return 0, false
 	}
 	first, rest, _ := strings.Cut(strings.TrimSpace(lineEndings.Replace(decodeText(content))), "\n")
-	id, err := roster.ParseID(first)
+	id, err = roster.ParseID(first)
 	if err != nil {
 		l.fail("%q must hold one number and nothing else: the N of this member's own server.N line", path)
-		return own
+		return 0, false
 	}
 	if slices.ContainsFunc(strings.Fields(rest), func(word string) bool { return word != strings.TrimSpace(first) }) {
 		l.Warnings = append(l.Warnings, fmt.Sprintf("%q has lines that differ; the first counts, as in ZooKeeper, so the id is %d", path, id))
 	}
+	return id, true
+}
+
+func (l *loader) findOwnLine(members roster.Roster) (own roster.Server) {
+	id, ok := l.readMyID()
+	if !ok {
+		return own
+	}
+	path := filepath.Join(l.Engine.DataDir, "myid")
 	own, listed := members.Find(id)
 	switch {
 	case !listed:

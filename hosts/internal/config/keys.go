@@ -64,12 +64,13 @@ func ensembleKeys() table {
 		keys = append(keys, key{name, honoured, 0, nil})
 	}
 	for _, name := range strings.Fields(`
-		server.* dynamicConfigFile standaloneEnabled paddock.clusterName paddock.peerSecret paddock.peerSecretFile sslQuorum
+		server.* dynamicConfigFile paddock.observeZooKeeper standaloneEnabled paddock.clusterName paddock.peerSecret paddock.peerSecretFile sslQuorum
 		ssl.quorum.keyStore.location ssl.quorum.keyStore.password ssl.quorum.keyStore.passwordPath ssl.quorum.keyStore.type
 		ssl.quorum.trustStore.location ssl.quorum.trustStore.password ssl.quorum.trustStore.passwordPath ssl.quorum.trustStore.type
 		ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification ssl.quorum.allowReverseDnsLookup`) {
 		keys = append(keys, key{name, honoured, guarded, nil})
 	}
+	keys = append(keys, key{learnerSectionKey, honoured, 0, nil}, key{quorumPrincipalKey, honoured, 0, nil})
 	for _, name := range append(strings.Fields("ssl.quorum.crl ssl.quorum.ocsp ssl.quorum.enabledProtocols ssl.quorum.ciphersuites"), peerSASLKeys...) {
 		keys = append(keys, key{name, honoured, guarded | optIn, nil})
 	}
@@ -121,8 +122,7 @@ const ignoredNames = `
 	portUnification ssl.quorum.protocol ssl.quorum.clientAuth ssl.quorum.handshakeDetectionTimeoutMillis
 
 	jaasLoginRenew kerberos.* kinit requireKerberosConfig
-	quorum.auth.kerberos.servicePrincipal
-	quorum.auth.learner.saslLoginContext quorum.auth.server.saslLoginContext
+	quorum.auth.server.saslLoginContext
 	fips-mode ssl.sslProvider ssl.handshakeDetectionTimeoutMillis
 	IPAuthenticationProvider.usexforwardedfor connection_throttle_*
 

@@ -49,6 +49,13 @@ func NewClient(fs afero.Fs, who Credentials) (*Client, error) {
 	return c, err
 }
 
+// NewClientWith is NewClient for a krb5.conf that has been read.
+func NewClientWith(fs afero.Fs, config Config, who Credentials) (*Client, error) {
+	c := &Client{fs: fs, config: config, credentials: who}
+	_, err := c.open()
+	return c, err
+}
+
 // open reads the keytab or the ticket cache anew, so that a long session finds what kinit has renewed.
 func (c *Client) open() (*client.Client, error) {
 	who, settings := c.credentials, c.config.forClient()

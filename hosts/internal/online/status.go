@@ -48,8 +48,11 @@ type member struct {
 	Version     string    `json:"version"`
 	// KeyedSessions is nil if the server does not answer mntr, or is a ZooKeeper.
 	KeyedSessions *int64 `json:"keyedSessions,omitempty"`
-	Problem       string `json:"problem,omitempty"`
-	reached       string // the address behind the name, or else the name
+	// DigestsMatched and LagMs are nil unless the server observes ZooKeeper.
+	DigestsMatched *int64 `json:"digestsMatched,omitempty"`
+	LagMs          *int64 `json:"lagMs,omitempty"`
+	Problem        string `json:"problem,omitempty"`
+	reached        string // the address behind the name, or else the name
 }
 
 func (r *run) status() error {
@@ -72,6 +75,7 @@ func (r *run) status() error {
 			asking.Go(func() {
 				answer, _, _ := options.Ask(r.ctx, m.Server, "mntr") // without an answer the value is nil
 				m.KeyedSessions = mntrValue(answer, "zk_paddock_keyed_sessions")
+				m.DigestsMatched, m.LagMs = mntrValue(answer, "zk_paddock_observer_digests_matched"), mntrValue(answer, "zk_paddock_observer_lag_ms")
 			})
 		}
 	}
@@ -207,6 +211,11 @@ func (r *run) printMembers(members []*member) {
 	}
 	if !r.json {
 		_ = table.Flush() // out keeps the failure
+		for _, m := range members {
+			if m.DigestsMatched != nil && m.LagMs != nil {
+				fmt.Fprintf(r.out, "%s observes ZooKeeper: %d digests have matched, and it is %d ms behind\n", monitor.Printable(m.Server), *m.DigestsMatched, *m.LagMs)
+			}
+		}
 	}
 }
 

@@ -48,6 +48,9 @@ func endpointsOf(cfg *config.Config) (all []endpoint) {
 	if e := cfg.Ensemble; e != nil && e.TLS != nil {
 		all = append(all, endpoint{quorumTLS, e.TLS.KeyStore, e.TLS.TrustStore})
 	}
+	if e := cfg.Observed; e != nil && e.TLS != nil {
+		all = append(all, endpoint{quorumTLS, e.TLS.KeyStore, e.TLS.TrustStore})
+	}
 	return all
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core/ensemble"
 	"github.com/paddock-zk/paddock/core/inspect"
+	"github.com/paddock-zk/paddock/core/observer"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/hosts/internal/config"
 	"github.com/paddock-zk/paddock/hosts/internal/machine"
@@ -58,6 +59,8 @@ func (r *Report) restore(dir store.Dir, cfg *config.Config) error {
 	}
 	if cfg.Ensemble != nil {
 		err = ensemble.CheckSideFiles(dir)
+	} else if cfg.Observed != nil {
+		err = observer.CheckDirectory(dir, nil)
 	} else if !s.CreateDatabase {
 		err = dir.RequireData(files)
 	}
