@@ -23,7 +23,7 @@ type record struct {
 	Vote   uint64 `json:"vote"`
 	// Joined is true once the directory has an ensemble's entry or snapshot. Until then its history is only a proposal.
 	Joined bool `json:"joined"`
-	// HasCommitted is true once the member has applied an entry. From then on it follows no other cluster.
+	// HasCommitted is true once the member has applied an entry. From then on it follows no other cluster. The key is format 1's.
 	HasCommitted bool `json:"bound"`
 	history
 	// Installing is set while the directory is being replaced.
