@@ -10,7 +10,8 @@ import (
 // says that a session has ended, since without a quorum it cannot tell.
 func (e *Engine) admitReadOnly(c *conn, h *replication.Handshake) {
 	s := e.db.Sessions.Get(h.SessionID)
-	if h.LastZxidSeen > e.db.State.LastZxid || !(h.IsNew || (s != nil && e.db.AcceptsPassword(s, h))) {
+	mayEnter := h.IsNew || (s != nil && e.db.AcceptsPassword(s, h))
+	if !mayEnter || h.LastZxidSeen > e.db.State.LastZxid {
 		e.refuseHandshake(c, h)
 		return
 	}
