@@ -23,8 +23,10 @@ PADDOCK_SHARED ?= $(wildcard $(abspath ../shared))
 PADDOCK_ZK39_CLASSPATH ?= $(if $(PADDOCK_SHARED),$(shell $(PADDOCK_SHARED)/zookeeper-classpath))
 
 JS_TOOLS := hosts/js/node_modules/.package-lock.json
+PYTHON_TOOLS := hosts/python/.venv/installed
 
 .PHONY: build wasm npm dist image test-containers test-monitoring lint-deploy lint-js test-js test compare rolls bench soak chaos fuzz lint cross
+.PHONY: wheel test-python lint-python jar test-java lint-java bench-start
 
 # bin/paddock and bin/paddock.wasm.
 build: wasm
@@ -37,14 +39,14 @@ wasm:
 test:
 	go test -count=1 $(GOTESTFLAGS) $(PKGS)
 
-# A release in dist/: an archive for each platform, the npm package and SHA256SUMS. It needs GNU tar and zip.
+# A release in dist/: an archive for each platform, the packages and SHA256SUMS. It needs GNU tar and zip.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 VERSION = $(shell sed -n 's/^[[:space:]]*Release = "\(.*\)"/\1/p' core/monitor/report.go)
 DIST_FILES = bin/paddock.wasm README.md docs hosts/deploy/paddock.service hosts/deploy/zoo.cfg hosts/deploy/chart hosts/deploy/monitoring
-dist: npm
+dist: npm wheel jar
 	rm -f dist/SHA256SUMS dist/paddock-*.tar.gz dist/paddock-*.zip
 	for platform in $(PLATFORMS); do hosts/deploy/archive.sh $(VERSION) $$platform $(DIST_FILES) || exit; done
-	cd dist && shasum -a 256 paddock-$(VERSION)-* paddock-zk-$(VERSION).tgz >SHA256SUMS
+	cd dist && shasum -a 256 paddock-$(VERSION)-* paddock-zk-$(VERSION).tgz $(WHEEL) $(JAR) >SHA256SUMS
 
 # The container image, for this machine's architecture or for GOARCH. It pulls nothing.
 # With podman: make image DOCKER=podman. Its default format has no health check, hence BUILDAH_FORMAT.
@@ -68,7 +70,7 @@ test-monitoring:
 	go test -tags monitoring -count=1 $(GOTESTFLAGS) ./conformance/monitoring
 
 lint-deploy: | $(HELM) $(SHELLCHECK)
-	$(SHELLCHECK)/shellcheck .ci/run hosts/deploy/*.sh
+	$(SHELLCHECK)/shellcheck .ci/run hosts/python/tests/run.sh hosts/java/test/run.sh hosts/deploy/*.sh
 	$(HELM)/helm lint --quiet --strict hosts/deploy/chart --set image.repository=paddock
 	$(HELM)/helm lint --quiet --strict hosts/deploy/chart --set image.repository=paddock,tls.existingSecret=tls,tls.passwordKey=password
 
@@ -88,6 +90,47 @@ lint-js: $(JS_TOOLS)
 
 $(JS_TOOLS): hosts/js/package-lock.json
 	cd hosts/js && npm ci --no-audit --no-fund
+
+# The Python package. It needs Python 3.11 or later.
+WHEEL = paddock_zk-$(VERSION)-py3-none-any.whl
+wheel: wasm $(PYTHON_TOOLS)
+	cp bin/paddock.wasm hosts/python/src/paddock_zk/
+	cd hosts/python && .venv/bin/pip wheel -q --disable-pip-version-check --no-deps --no-build-isolation -w ../../dist .
+
+# The tests of that wheel, with the conformance scripts and kazoo's suite. ARGS goes to pytest.
+test-python: wheel
+	PADDOCK_SHARED='$(PADDOCK_SHARED)' hosts/python/tests/run.sh dist/$(WHEEL) -n3 --dist=loadfile $(ARGS)
+
+lint-python: $(PYTHON_TOOLS)
+	cd hosts/python && .venv/bin/ruff check && .venv/bin/ruff format --check && .venv/bin/mypy
+
+$(PYTHON_TOOLS): hosts/python/requirements-dev.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install -q --disable-pip-version-check --no-compile -r $<
+	touch $@
+
+# The Java package. It needs Java 17 or later and Maven. A warning from the compiler fails it.
+JAR = paddock-zk-$(VERSION).jar
+jar: wasm
+	rm -rf hosts/java/target
+	cd hosts/java && mvn -B -q package
+	mkdir -p dist
+	cp hosts/java/target/$(JAR) dist/
+
+# The tests of that jar, with the conformance scripts and Curator's recipes. ARGS goes to Maven.
+test-java: jar
+	PADDOCK_SHARED='$(PADDOCK_SHARED)' hosts/java/test/run.sh dist/$(JAR) $(ARGS)
+
+lint-java:
+	cd hosts/java && mvn -B -q checkstyle:check
+
+# How long those two packages take to start a server, on an idle machine.
+bench-start: wheel jar
+	hosts/java/test/run.sh dist/$(JAR) -q -Dtest=StartBenchmark
+	hosts/python/tests/run.sh dist/$(WHEEL) -s bench_start.py
+
+# Maven's runs are too short to gain from the JVM's optimizing compiler.
+jar test-java lint-java bench-start: export MAVEN_OPTS += -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 
 # The tests against Apache ZooKeeper and its clients. They mostly wait, so more run at once than there are cores.
 # ARGS takes the tests' own flags, such as -seed.
