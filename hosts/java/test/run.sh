@@ -12,6 +12,7 @@ cd "$project"
 
 mvn -B -q org.apache.maven.plugins:maven-install-plugin:3.1.4:install-file -Dfile="$jar"
 cp -R "$package/test/pom.xml" "$package/test/src" .
+# shellcheck disable=SC2016 # the backquotes are Markdown's
 sed -n '/^```java$/,/^```$/{/^```/!p;}' "$package/README.md" >src/test/java/LockTest.java
 
 PADDOCK_CHECKOUT=$(realpath "$package/../..") mvn -B --no-transfer-progress test -Dpaddock.version="${version%.jar}" "$@"

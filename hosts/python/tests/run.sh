@@ -13,6 +13,7 @@ cd "$project"
 "$package/.venv/bin/pip" --python .venv/bin/python install -q --disable-pip-version-check --no-compile \
 	-c "$package/requirements-dev.txt" "$wheel" aiozk kazoo pytest pytest-xdist
 cp "$package"/tests/*.py .
+# shellcheck disable=SC2016 # the backquotes are Markdown's
 sed -n '/^```python$/,/^```$/{/^```/!p;}' "$package/README.md" >test_readme.py
 
 .venv/bin/python -c 'import paddock_zk; paddock_zk.start().close()' # so that the workers do not each compile

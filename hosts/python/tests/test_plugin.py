@@ -1,4 +1,11 @@
-def test_the_closest_marker_wins_and_each_test_has_its_own_server_under_xdist(pytester):
+import os
+from pathlib import Path
+
+CACHE_HOME = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+
+
+def test_the_closest_marker_wins_and_each_test_has_its_own_server_under_xdist(pytester, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", CACHE_HOME)  # pytester changes the home, where the compiled code is
     pytester.makepyfile("""
         import pytest
         from kazoo.client import KazooClient
