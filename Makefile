@@ -81,7 +81,7 @@ npm: wasm $(JS_TOOLS)
 	mkdir -p dist
 	cd hosts/js && npm pack --loglevel=warn --pack-destination ../../dist
 
-# The tests of that tarball, in Node and in Chromium.
+# The tests of that tarball, in Node and in Chromium, and those of the explorer, in Firefox too.
 test-js: build npm
 	cd hosts/js && npm test
 

@@ -24,9 +24,9 @@ const (
 
 const (
 	// The first exactSamples of each kind in a window are all taken. After that the mean
-	// gap grows by one for each samplesPerStep, so n requests cost about 8√n samples.
+	// gap grows by one for each samplesPerStep, so n requests cost about 4√n samples.
 	exactSamples   = 256
-	samplesPerStep = 32
+	samplesPerStep = 8
 	// largeBytes is the size from which each request is counted: a few of them can be most of the bytes.
 	largeBytes = 16 << 10
 	// maxTextBytes cuts a path or a user's name.

@@ -61,7 +61,7 @@ func TestTheBusiestShowAmongAMillionPaths(t *testing.T) {
 	}
 	running.Wait()
 	load := m.Load(1000, 3)
-	isNear := func(got, want float64) bool { return math.Abs(got/want-1) < 0.2 } // seven standard deviations
+	isNear := func(got, want float64) bool { return math.Abs(got/want-1) < 0.25 } // about seven standard deviations
 	if !isNear(countsOf(load, "/hot").Reads, clients*each/4) || !isNear(load.Total.Reads, clients*each) ||
 		countsOf(load, "/rare").Writes != 40 || countsOf(load, "/large").Bytes != 40<<20 {
 		t.Errorf("got %+v", load)

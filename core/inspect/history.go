@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,6 +48,8 @@ type Filter struct {
 	// Path chooses changes to that node and, unless Exact, to those below it.
 	Path  string
 	Exact bool
+	// WithChildren adds, to an Exact path, the creation and deletion of its children.
+	WithChildren bool
 	// Sessions and Types each choose any of their members. A type also chooses the changes
 	// inside a multi or a closeSession; "create" and "delete" stand for all their kinds.
 	Sessions []int64
@@ -135,6 +138,14 @@ func (f *Filter) hasPath(path []byte) bool {
 	return len(f.Path) <= 1 || string(path[:len(f.Path)]) == f.Path && path[len(f.Path)] == '/'
 }
 
+func (f *Filter) hasChild(c *txn.Change) bool {
+	if !f.WithChildren || !(c.Type.IsCreate() || c.Type == wire.OpDelete || c.Type == wire.OpDeleteContainer) {
+		return false
+	}
+	slash := bytes.LastIndexByte(c.Path, '/')
+	return slash >= 0 && string(c.Path[:max(slash, 1)]) == f.Path
+}
+
 func (f *Filter) entryOf(t *txn.Txn, changes []txn.Change, complete bool) (e Entry, chosen bool) {
 	e = Entry{Zxid: t.Zxid, Time: t.Time, Session: t.Session, Cxid: t.Cxid, Type: t.Type.String(), Changes: []Change{}, Incomplete: !complete}
 	if t.IsMarker() {
@@ -153,7 +164,7 @@ func (f *Filter) entryOf(t *txn.Txn, changes []txn.Change, complete bool) (e Ent
 		switch c := &changes[i]; {
 		case c.Type == wire.OpCreateSession:
 			e.TimeoutMs = c.TimeoutMs
-		case c.Type != wire.OpError && f.hasPath(c.Path) && (whole || !failed && f.hasType(c.Type)):
+		case c.Type != wire.OpError && (f.hasPath(c.Path) || f.hasChild(c)) && (whole || !failed && f.hasType(c.Type)):
 			e.Changes = append(e.Changes, changeOf(c, t.Session))
 		}
 	}

@@ -71,6 +71,12 @@ func (v *View) StateAt(m Moment) (*state.State, error) {
 	return restored.State, nil
 }
 
+// ZxidAt returns the zxid of AtTime(ms), unless that is the latest moment.
+func (v *View) ZxidAt(ms int64) (zxid int64, isLatest bool, err error) {
+	m, err := v.resolve(AtTime(ms))
+	return m.value, m.kind == latest, err
+}
+
 // resolve turns a time into a zxid, or into the latest moment. It takes the transactions
 // on both sides of the time, with none missing between them, to be sure.
 func (v *View) resolve(m Moment) (Moment, error) {

@@ -121,7 +121,7 @@ func (c *digestCheck) mismatch(path string, offset, zxid int64) *DamageError {
 	first := "restore the directory from a backup"
 	if c.epochEnd != 0 {
 		damage.AtStake = fmt.Sprintf("the epoch before may not have ended at zxid %#x, and starting would lose the rest of it", c.epochEnd)
-		first = fmt.Sprintf("restore the missing log, such as %s, from a backup", LogName(c.epochEnd+1))
+		first = fmt.Sprintf("restore the missing log, which goes on after zxid %#x, from a backup", c.epochEnd)
 	} else if c.agreedAt == 0 && len(c.charsets.byPath) > 0 {
 		first += ", set digest.enabled=false if ZooKeeper ran with a charset other than UTF-8, ASCII and Latin-1"
 	}

@@ -203,7 +203,7 @@ func (r *replayer) checkFollows(log File, offset, zxid int64) error {
 	return &DamageError{
 		File: log.Path, Offset: offset, Problem: fmt.Sprintf("history jumps from zxid %#x to %#x", last, zxid),
 		AtStake: lostRange(last, zxid-1),
-		Remedy:  r.dir.remedy(fmt.Sprintf("restore the log that holds them, such as %s, from a backup", LogName(last+1))),
+		Remedy:  r.dir.remedy(fmt.Sprintf("restore from a backup the log that holds them, which comes before zxid %#x", zxid)),
 	}
 }
 

@@ -164,7 +164,7 @@ func TestQuirkHidesNoLogMissingBeforeAnEpoch(t *testing.T) {
 				f.write(opening)
 				f.expectRestored()
 				f.must(f.dir.Fs.Remove(missing))
-				f.expectRefused("restore the missing log, such as log.5")
+				f.expectRefused("restore the missing log, which goes on after zxid 0x4")
 			})
 		}
 	}

@@ -93,7 +93,7 @@ func (d Dir) missingLogError(restored *Restored, reached int64) error {
 	last := restored.lastLogged()
 	damage := &DamageError{
 		File: d.LogDir, Offset: noOffset,
-		Problem: fmt.Sprintf("the newest log, such as %s, is missing or cut short", LogName(last+1)),
+		Problem: fmt.Sprintf("the newest log, which goes on after zxid %#x, is missing or cut short", last),
 		AtStake: lostRange(last, reached) + " or beyond",
 		Remedy:  d.remedy("check dataLogDir, restore the log from a backup"),
 	}

@@ -16,13 +16,12 @@ import (
 	"github.com/pkg/errors"
 	"github.com/spf13/afero"
 
-	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/store"
 )
 
 const (
-	moduleName  = "paddock.wasm"
-	listingName = "files.json"
+	moduleName = "paddock.wasm"
+	sourceName = "source.json"
 
 	// index.html has the same policy, for static hosts. Only a header applies to the worker, or forbids framing.
 	policy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; " +
@@ -33,37 +32,36 @@ const (
 type Site struct {
 	token  string
 	routes http.Handler
-	folder folder
 }
 
-// New returns a Site that opens dir, or the playground if that is nil.
-func New(module []byte, dir *store.Dir) (*Site, error) {
-	if dir != nil { // so that a wrong directory is reported at once, and not in the page
-		view, err := inspect.Open(*dir, inspect.Options{})
-		if err != nil {
-			return nil, err
-		}
-		view.Close()
-	}
-	s := &Site{token: rand.Text(), folder: folder{dir: dir}}
-	routes := http.NewServeMux()
+// New returns a Site that shows source, or the playground if that is nil. Only the playground and dropped folders need the module.
+func New(readModule func() ([]byte, error), source Source) *Site {
+	s, routes := &Site{token: rand.Text()}, http.NewServeMux()
 	for folder, files := range staticFiles() {
 		routes.Handle("GET "+folder, http.StripPrefix(strings.TrimSuffix(folder, "/"), http.FileServerFS(files)))
 	}
-	routes.HandleFunc("GET /"+listingName, s.folder.serveListing)
-	routes.HandleFunc("GET /files/{name}", s.folder.serveFile)
+	var described *description
+	if source != nil {
+		described = new(source.describe())
+		for name, method := range source.methods() {
+			routes.Handle("POST /api/"+name, method)
+		}
+	}
+	routes.HandleFunc("GET /"+sourceName, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, described) })
 	routes.HandleFunc("GET /"+moduleName, func(w http.ResponseWriter, r *http.Request) {
+		module, err := readModule()
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusNotFound)
+			return
+		}
 		http.ServeContent(w, r, moduleName, time.Time{}, bytes.NewReader(module))
 	})
-	s.routes = http.StripPrefix("/"+s.token, routes)
-	return s, nil
+	s.routes = http.NewCrossOriginProtection().Handler(http.StripPrefix("/"+s.token, routes))
+	return s
 }
 
-// Path is where the page is. Whoever knows it can read the data.
+// Path is where the page is. Whoever knows it can read the data, and make any change that the source allows.
 func (s *Site) Path() string { return "/" + s.token + "/" }
-
-// Close releases the directory's files.
-func (s *Site) Close() { s.folder.close() }
 
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
@@ -99,7 +97,7 @@ func Export(module []byte, to string) error {
 	}
 	err := os.WriteFile(filepath.Join(to, moduleName), module, mode)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(to, listingName), []byte("null\n"), mode)
+		err = os.WriteFile(filepath.Join(to, sourceName), []byte("null\n"), mode)
 	}
 	return errors.Wrap(err, "cannot write the page")
 }

@@ -1,20 +1,17 @@
 package explorer
 
 import (
-	"encoding/json"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 )
@@ -33,9 +30,12 @@ func newSite(t *testing.T) (*Site, store.Dir) {
 		t.Fatal(err)
 	}
 	dir := store.NewDir(files, settings.DataDir, "")
-	site := must(New([]byte("module"), &dir))
-	t.Cleanup(site.Close)
-	return site, dir
+	return siteOf(t, must(OpenDirectory(dir))), dir
+}
+
+func siteOf(t *testing.T, source Source) *Site {
+	t.Cleanup(source.Close)
+	return New(func() ([]byte, error) { return []byte("module"), nil }, source)
 }
 
 func request(site *Site, method, host, path string) *httptest.ResponseRecorder {
@@ -48,11 +48,21 @@ func get(site *Site, name string) *httptest.ResponseRecorder {
 	return request(site, http.MethodGet, "127.0.0.1:1", site.Path()+name)
 }
 
-func list(t *testing.T, site *Site) (l listing) {
-	if err := json.Unmarshal(get(site, listingName).Body.Bytes(), &l); err != nil {
-		t.Fatal(err)
+// post calls a method, and returns the body of its answer.
+func post(site *Site, name, query string, header ...string) string {
+	response, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "http://127.0.0.1:1"+site.Path()+"api/"+name, strings.NewReader(query))
+	if len(header) > 0 {
+		r.Header.Set(header[0], header[1])
 	}
-	return l
+	site.ServeHTTP(response, r)
+	return response.Body.String()
+}
+
+func wantText(t *testing.T, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Fatalf("got %s, want it to hold %s", got, want)
+	}
 }
 
 func TestOnlyThePrintedAddressIsAnswered(t *testing.T) {
@@ -69,8 +79,8 @@ func TestOnlyThePrintedAddressIsAnswered(t *testing.T) {
 		{"GET", "localhost", strings.TrimSuffix(site.Path(), "/"), http.StatusFound},
 		{"GET", "localhost.example:1", site.Path(), http.StatusForbidden},
 		{"GET", "127.0.0.1:1", "/", http.StatusForbidden},
-		{"GET", "127.0.0.1:1", "/" + listingName, http.StatusForbidden},
-		{"GET", "127.0.0.1:1", other.Path() + listingName, http.StatusForbidden},
+		{"GET", "127.0.0.1:1", "/" + sourceName, http.StatusForbidden},
+		{"GET", "127.0.0.1:1", other.Path() + sourceName, http.StatusForbidden},
 		{"POST", "127.0.0.1:1", site.Path(), http.StatusMethodNotAllowed},
 	} {
 		if got := request(site, c.method, c.host, c.path).Code; got != c.want {
@@ -79,31 +89,21 @@ func TestOnlyThePrintedAddressIsAnswered(t *testing.T) {
 	}
 }
 
-func TestOnlyLogsAndSnapshotsAreServed(t *testing.T) {
+func TestADirectoryIsReadAgainAtEachLoadAndNoFileIsServed(t *testing.T) {
 	site, dir := newSite(t)
-	if got := list(t, site).Files; !slices.Equal(got, []string{"snapshot.0"}) {
-		t.Fatalf("listed %q", got)
-	}
-	if got, want := get(site, "files/snapshot.0").Body.String(), must(afero.ReadFile(dir.Fs, dir.SnapshotDir+"/snapshot.0")); got != string(want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-	must(dir.Fs.Stat(dir.StatePath()))
-	for _, name := range []string{"paddock.state", "..%2Fversion-2%2Fpaddock.state", "snapshot.0/../paddock.state", ""} {
-		if get(site, "files/"+name).Code == http.StatusOK {
+	wantText(t, post(site, "node", `{"path":"/"}`), "reload the page")
+	wantText(t, post(site, "open", "{}"), `"verdict":"sound"`)
+	wantText(t, post(site, "tree", `{"zxid":"0","expanded":["/"]}`), `"paths":["/","/zookeeper"]`)
+	wantText(t, post(site, "open", "{}", "Sec-Fetch-Site", "cross-site"), "cross-origin")
+	for _, name := range []string{"files/snapshot.0", "files/paddock.state", "paddock.state"} {
+		if get(site, name).Code != http.StatusNotFound {
 			t.Errorf("%q was served", name)
 		}
 	}
-}
-
-func TestTheReportCoversFilesThatAreNotServed(t *testing.T) {
-	site, dir := newSite(t)
-	before := list(t, site).Report.Verdict
 	if err := afero.WriteFile(dir.Fs, dir.StatePath(), []byte("damaged"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if after := list(t, site).Report.Verdict; before != inspect.Sound || after == inspect.Sound {
-		t.Errorf("the verdict went from %q to %q", before, after)
-	}
+	wantText(t, post(site, "open", "{}"), `"verdict":"refused"`)
 }
 
 func TestThePageCarriesThePolicyForStaticHosts(t *testing.T) {

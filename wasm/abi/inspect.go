@@ -6,5 +6,6 @@ const (
 	OpenView    Kind = iota + 51 // string folder → the health of its files
 	ViewTree                     // long zxid, string search, int count, that many string paths → the rows of a tree
 	ViewNode                     // long zxid, string path → one node, or null
-	ViewHistory                  // long from, long to, string path, int limit → transactions
+	ViewHistory                  // long from, long to, string path, int limit, optional bool with children → transactions
+	ViewTime                     // long milliseconds → a zxid
 )

@@ -1,6 +1,6 @@
 // The playground's form, and its list of events.
 
-import { byId, element, inputById } from "./dom.js";
+import { byId, element, inputById, link } from "./dom.js";
 import { count, fileName, hex } from "./format.js";
 import { ask } from "./remote.js";
 
@@ -24,32 +24,42 @@ function report({ kind, text }) {
 
 export class Controls {
   #panes;
+  #onAction;
   /** @type {Overview | undefined} */
   #overview;
 
   /** @param {Panes} panes @param {(action: Action) => void} onAction */
   constructor(panes, onAction) {
     this.#panes = panes;
+    this.#onAction = onAction;
+    panes.onSelect = (path) => {
+      inputById("path").value = path;
+    };
     byId("controls").onsubmit = (event) => {
       event.preventDefault();
-      const [session, path, data, mode] = ["session", "path", "value", "mode"].map((id) => inputById(id).value);
-      onAction({ verb: /** @type {HTMLButtonElement} */ (event.submitter).value, session, path, data, mode: Number(mode) });
+      const [session, path, data, mode, kind] = ["session", "path", "value", "mode", "watch-kind"].map((id) => inputById(id).value);
+      onAction({ verb: /** @type {HTMLButtonElement} */ (event.submitter).value, session, path, data, mode: Number(mode), kind });
     };
   }
 
   /** Shows the playground, after the action if there is one. @param {Action} [action] */
   async play(action) {
-    const before = this.#overview;
-    const { overview, events, running, written } = await ask("play", action);
+    const [before, wasRunning] = [this.#overview, inputById("restart").disabled];
+    const { overview, events, running, names, watches, written } = await ask("play", action);
     this.#overview = overview;
     byId("playground").hidden = false;
-    inputById("client").disabled = !running;
-    Object.assign(byId("power"), running ? { value: "crash", textContent: "Crash" } : { value: "restart", textContent: "Restart" });
+    inputById("client").disabled = inputById("crash").disabled = !running;
+    inputById("restart").disabled = running;
+    byId("watches").replaceChildren(...watches.map((watch) => {
+      const remove = link("remove", () => this.#onAction({ ...watch, verb: "unwatch", data: "", mode: 0 }));
+      return element("li", "", `${watch.session}: ${watch.kind} ${watch.path} `, running ? remove : "");
+    }));
+    this.#panes.names = names;
     this.#panes.open(overview);
     if (written) this.#panes.select(written);
 
     const snapshot = lastSnapshot(overview);
-    if (action?.verb === "restart" && before?.start) await this.#replay(before, before.start.zxid);
+    if (action?.verb === "restart" && !wasRunning && before?.start) await this.#replay(before, before.start.zxid);
     events.forEach(report);
     if (before && snapshot && snapshot.path !== lastSnapshot(before)?.path) {
       report({ kind: "server", text: `Took ${fileName(snapshot.path)}, with ${count(snapshot.nodes ?? 0, "node")}.` });

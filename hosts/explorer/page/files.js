@@ -1,13 +1,13 @@
 // Finds the files of a data directory among those that were picked or dropped, and reads them.
 
 /** A file, and the folder that it was in. @typedef {{folder: string, file: File}} Picked */
-/** A file to open: on this computer, or at an address of the page's own host. @typedef {{name: string, from: File | string}} Input */
+/** @typedef {{name: string, from: File}} Input */
 
 const VERSION_DIR = "version-2";
 const MAX_BYTES = 1 << 30;
 /** More than a request can hold, so a record that ends in a hole still lies within its file. */
 const KEPT_PADDING = 2 << 20;
-const TOO_LARGE = "the files hold more than 1 GiB, which is the page's limit: open a copy with only the newest ones, or use paddock verify, log and dump";
+const TOO_LARGE = "the files hold more than 1 GiB, which is the page's limit: paddock explore DIR has none";
 
 /** @param {FileList} files @returns {Picked[]} */
 export const fromPicker = (files) =>
@@ -41,10 +41,16 @@ async function walk(entry, folder, depth) {
 /** @param {string} name */
 const isDataFile = (name) => /^(log\.|snapshot\.|(paddock\.state|paddock\.raft|currentEpoch|acceptedEpoch)$)/.test(name);
 
+/** @param {Picked[]} pick @returns {string | undefined} "log" or "snapshot", if it has only the other kind */
+export function missingKind(pick) {
+  const missing = ["log", "snapshot"].filter((kind) => !pick.some(({ file }) => file.name.startsWith(`${kind}.`)));
+  return missing.length === 1 ? missing[0] : undefined;
+}
+
 /**
  * Takes the one folder that has snapshots and the one that has logs. Mixing servers' files would show a false history.
  * @param {Picked[][]} picks
- * @returns {{name: string, inputs: Input[]}}
+ * @returns {{folders: string[], inputs: Input[]}}
  */
 export function choose(picks) {
   const folders = picks.flatMap((pick) => [...new Set(pick.map(({ folder }) => folder))].map((name) => ({
@@ -58,7 +64,7 @@ export function choose(picks) {
   }));
   if (chosen.size === 0) throw new Error("there is no log or snapshot there: choose a dataDir, or its version-2 folder");
   return {
-    name: Array.from(chosen, ({ name }) => name || "dropped files").join(" + "),
+    folders: Array.from(chosen, ({ name }) => name),
     inputs: [...chosen].flatMap(({ files }) => files.map((file) => ({ name: file.name, from: file }))),
   };
 }
@@ -75,14 +81,9 @@ export async function fetchOK(url) {
 export async function* read(inputs) {
   let bytesLeft = MAX_BYTES;
   for (const { name, from } of inputs) {
-    const source = typeof from === "string" ? await fetchOK(from) : from;
-    const size = source instanceof File ? source.size : Number(source.headers.get("content-length"));
     const isLog = name.startsWith("log.");
-    if (size > (isLog ? MAX_BYTES : bytesLeft)) {
-      if (source instanceof Response) await source.body?.cancel();
-      throw new Error(TOO_LARGE);
-    }
-    const buffer = await source.arrayBuffer().catch((cause) => {
+    if (from.size > (isLog ? MAX_BYTES : bytesLeft)) throw new Error(TOO_LARGE);
+    const buffer = await from.arrayBuffer().catch((cause) => {
       throw new Error(`cannot read ${name} (${cause.message}): if a server is writing there, open a copy, or use paddock explore DIR`);
     });
     let data = new Uint8Array(buffer);

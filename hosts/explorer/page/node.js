@@ -1,7 +1,7 @@
 // One node's data, Stat and ACL.
 
 import { byId, element, inputById, link, showBadge, showText } from "./dom.js";
-import { bytesOf, count, hex, hexDump, permissions, textOf, time } from "./format.js";
+import { bytesOf, count, hex, hexDump, indentJSON, permissions, textOf, time, visible } from "./format.js";
 
 /** @import { Znode } from "./view.js" */
 
@@ -16,16 +16,16 @@ export function showAbsence(path, reason) {
   byId("node").hidden = true;
 }
 
-/** @param {Znode} node @param {(zxid: bigint) => void} moveTo */
-export function showNode({ path, data, stat, acl, kind, ttlMs }, moveTo) {
-  showAbsence(path, "");
+/** @param {Znode} node @param {(zxid: bigint) => void} [moveTo] @param {string} [note] */
+export function showNode({ path, data, stat, acl, kind, ttlMs }, moveTo, note = "") {
+  showAbsence(path, note);
   showBadge("node-kind", kind ?? "");
   byId("node").hidden = false;
   showData(data);
 
   /** @param {string} name @param {bigint} value */
   function describe(name, value) {
-    if (name.endsWith("zxid")) return link(hex(value), () => moveTo(value));
+    if (name.endsWith("zxid")) return moveTo ? link(hex(value), () => moveTo(value)) : hex(value);
     if (name.endsWith("time")) return time(value);
     return name === "ephemeralOwner" ? hex(value) : String(value);
   }
@@ -47,7 +47,12 @@ function showData(data) {
   const asHex = inputById("hex");
   if (asHex.disabled || text === undefined) asHex.checked = text === undefined;
   asHex.disabled = text === undefined;
-  const draw = () => Object.assign(byId("data"), { className: asHex.checked ? "hex" : "", textContent: asHex.checked ? hexDump(bytes) : text });
-  asHex.onchange = draw;
+  const [raw, indented] = [inputById("raw"), text && indentJSON(text)];
+  byId("raw-label").hidden = !indented;
+  function draw() {
+    const shown = asHex.checked ? hexDump(bytes) : visible((!raw.checked && indented) || text || "");
+    Object.assign(byId("data"), { className: asHex.checked ? "hex" : "", textContent: shown });
+  }
+  asHex.onchange = raw.onchange = draw;
   draw();
 }

@@ -7,7 +7,7 @@ import { hex, messageOf } from "./format.js";
 /** @import { Server } from "../../js/src/server.js" */
 
 /**
- * @typedef {{verb: string, session: string, path: string, data: string, mode: number}} Action
+ * @typedef {{verb: string, session: string, path: string, data: string, mode: number, kind: string}} Action
  * @typedef {{kind: "reply" | "watch" | "server" | "failure", text: string}} Event
  */
 
@@ -18,6 +18,8 @@ const FILL_WRITES = 10;
 
 export class Playground {
   running = true;
+  /** Whose each session is, or was. @type {Map<bigint, string>} */
+  names = new Map();
   #server;
   /** @type {Event[]} */
   #events = [];
@@ -43,8 +45,8 @@ export class Playground {
     await A.create("/app/leader", "", Mode.persistent);
     await A.create("/app/leader/n-", "A", Mode.ephemeralSequential);
     await B.create("/app/leader/n-", "B", Mode.ephemeralSequential);
-    await B.watch("/app");
-    this.#addEvent("reply", "B: watching /app and all below it");
+    await B.watch({ kind: "recursive", path: "/app" });
+    this.#addEvent("reply", "B: set a recursive watch on /app");
   }
 
   /** @param {string} name */
@@ -62,6 +64,7 @@ export class Playground {
       if (client.connected) continue;
       const before = client.session;
       await client.connect(this.#server);
+      this.names.set(client.session, name);
       this.#addEvent("reply", `${name}: ${client.session === before ? "resumed" : "opened"} session ${hex(client.session)}`);
     }
   }
@@ -69,8 +72,8 @@ export class Playground {
   /** Returns the path of the node that it wrote, if any. @param {Action} action */
   async act(action) {
     try {
-      if (action.verb === "crash") return this.#crash();
-      if (action.verb === "restart") {
+      if (action.verb === "crash") return this.running ? this.#crash() : undefined;
+      if (action.verb === "restart" && !this.running) {
         await this.#server.restart();
         this.running = true;
       }
@@ -88,7 +91,7 @@ export class Playground {
   }
 
   /** @param {Action} action */
-  async #actAsClient({ verb, session, path, data, mode }) {
+  async #actAsClient({ verb, session, path, data, mode, kind }) {
     const client = session === "A" ? this.#clients.A : this.#clients.B;
     /** @param {string} text */
     const reply = (text) => this.#addEvent("reply", `${session}: ${text}`);
@@ -102,6 +105,7 @@ export class Playground {
         reply(`set ${path}`);
         return path;
       case "fill":
+        if (!(await client.exists(path))) reply(`created ${await client.create(path, "", Mode.persistent)}`);
         for (let i = 1; i <= FILL_WRITES; i++) await client.set(path, `${data} ${i}`);
         reply(`set ${path} ${FILL_WRITES} times`);
         return path;
@@ -110,8 +114,12 @@ export class Playground {
         reply(`deleted ${path}`);
         break;
       case "watch":
-        await client.watch(path);
-        reply(`watching ${path} and all below it`);
+        await client.watch({ kind, path });
+        reply(`set a ${kind} watch on ${path}`);
+        break;
+      case "unwatch":
+        await client.unwatch({ kind, path });
+        reply(`removed the ${kind} watch on ${path}`);
         break;
       case "expire":
         this.#server.expireSession(client.session);
@@ -120,6 +128,10 @@ export class Playground {
         await this.#connectAll();
     }
     return undefined;
+  }
+
+  watches() {
+    return Object.entries(this.#clients).flatMap(([session, client]) => client.watches.map((watch) => ({ session, ...watch })));
   }
 
   files() {

@@ -29,3 +29,11 @@ export function ask(method, ...args) {
   worker.postMessage({ method, args });
   return new Promise((resolve, reject) => waiting.push({ resolve, reject }));
 }
+
+/** The files that the worker has open. @type {import("./panes.js").Source} */
+export const workerFiles = {
+  tree: (...args) => ask("tree", ...args),
+  node: (...args) => ask("node", ...args),
+  history: (...args) => ask("history", ...args),
+  zxidAt: (...args) => ask("zxidAt", ...args),
+};

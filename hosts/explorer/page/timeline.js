@@ -3,8 +3,9 @@
 import { Axis } from "./axis.js";
 import { byId, element, inputById, showText } from "./dom.js";
 import { count, fileName, hex } from "./format.js";
+import { parseMoment } from "./moment.js";
 
-/** @import { FileReport, Gap, Overview } from "./view.js" */
+/** @import { FileReport, Gap, Overview, Span } from "./view.js" */
 
 /** @param {Gap} gap */
 function describeGap({ after, before, file, problem }) {
@@ -18,21 +19,37 @@ const conditionOf = ({ health, problem }) => (problem ? `${health}: ${problem}` 
 /** A log with no readable transaction has only its name to place it by. @param {FileReport} file */
 const startOf = (file) => file.firstZxid || BigInt(`0x${fileName(file.path).split(".")[1]}`);
 
+/** Returns the zxids at which damage has made the tree unknown. @param {Overview} overview @returns {Span[]} */
+function lostSpans({ restorable, runs, gaps }) {
+  if (runs.length === 0) return [];
+  const starts = [runs[0].from, ...restorable.map(({ to }) => to + 1n)];
+  const ends = [...restorable.map(({ from }) => from - 1n), runs[runs.length - 1].to];
+  // What comes before the oldest snapshot is lost only if it is damaged: a purge leaves some.
+  return starts.map((from, i) => ({ from, to: ends[i] })).filter(({ from, to }, i) => from <= to && (i > 0 || gaps.some(({ after }) => after < to)));
+}
+
+/** @param {Span} span */
+function describeLoss({ from, to }) {
+  const moments = from >> 32n === to >> 32n ? count(to - from + 1n, "moment") : "the moments";
+  return `The tree cannot be rebuilt at ${moments} from ${hex(from)} to ${hex(to)}.`;
+}
+
 export class Timeline {
   axis = new Axis([]);
   #slider = inputById("slider");
   #field = inputById("zxid");
   #onMove;
+  #lastMs = 0n;
 
-  /** @param {(zxid: bigint) => void} onMove */
-  constructor(onMove) {
+  /** @param {(zxid: bigint) => void} onMove @param {(ms: bigint) => void} onTime */
+  constructor(onMove, onTime) {
     this.#onMove = onMove;
     this.#slider.oninput = () => onMove(this.axis.zxidAt(this.#slider.valueAsNumber));
     this.#field.oninput = () => this.#field.setCustomValidity("");
     this.#field.onchange = () => {
-      const text = this.#field.value.trim();
-      if (/^(0x[0-9a-f]+|\d+)$/i.test(text) && BigInt(text) < 1n << 63n) return onMove(BigInt(text));
-      this.#field.setCustomValidity("Give a zxid, such as 0x1a2 or 418.");
+      const moment = parseMoment(this.#field.value.trim(), this.#lastMs);
+      if (moment) return "zxid" in moment ? onMove(moment.zxid) : onTime(moment.ms);
+      this.#field.setCustomValidity("Give a zxid in hex, such as 1c1, or a time in UTC, such as 2026-03-01 14:30:00.");
       this.#field.reportValidity();
     };
   }
@@ -51,6 +68,7 @@ export class Timeline {
     this.axis = axis;
     const [logs, snapshots] = ["log", "snapshot"].map((kind) => files.filter((file) => file.kind === kind));
     const transactions = logs.reduce((total, log) => total + (log.transactions ?? 0n), 0n);
+    this.#lastMs = logs.findLast((log) => log.lastTime)?.lastTime ?? 0n;
     this.#slider.max = String(Math.max(axis.length - 1, 0));
     byId("extent").textContent = `${hex(axis.zxidAt(0))} to ${hex(axis.zxidAt(axis.length - 1))} · ` +
       `${count(transactions, "transaction")} in ${count(logs.length, "log")} · ${count(snapshots.length, "snapshot")}`;
@@ -59,6 +77,7 @@ export class Timeline {
     byId("snapshots").replaceChildren(...snapshots.map((file) => this.#place(this.#marker(file, ""), file.firstZxid)));
     byId("logs").replaceChildren(
       ...logs.map((file) => this.#place(this.#marker(file, fileName(file.path)), startOf(file) - 1n, file.lastZxid)),
+      ...lostSpans(overview).map((lost) => this.#place(Object.assign(element("span", "lost"), { title: describeLoss(lost) }), lost.from - 1n, lost.to)),
       ...gaps.map((gap) => this.#place(Object.assign(element("span", "gap"), { title: describeGap(gap) }), gap.after, gap.before - 1n)),
     );
     showProblems(overview);
@@ -88,11 +107,15 @@ export class Timeline {
 }
 
 /** @param {Overview} overview */
-function showProblems({ refusal, files, gaps, mayLackLogs, doubt }) {
+function showProblems(overview) {
+  const { verdict, start, refusal, files, gaps, mayLackLogs, doubt } = overview;
   const problems = [
     ...files.filter(({ health }) => health === "damaged" || health === "stray").map((file) => `${fileName(file.path)} is ${conditionOf(file)}`),
     ...gaps.map(describeGap),
+    ...lostSpans(overview).map(describeLoss),
   ];
+  const outcome = verdict === "flawed" && start ? `A server still starts, with every write up to ${hex(start.zxid)}: it does not need the flawed files.` : "";
+  showText("outcome", outcome);
   if (refusal) problems.push(`A server would not start. ${refusal}`);
   if (mayLackLogs) problems.push("There is no log here, so the latest writes may be missing. If the logs are in a separate directory, add their folder, or give --log-dir.");
   byId("problems").replaceChildren(...problems.map((text) => element("li", "", text)));

@@ -1,7 +1,7 @@
 // The list of nodes. Only the visible rows are in the document.
 
 import { byId, element } from "./dom.js";
-import { baseName, parentOf } from "./format.js";
+import { baseName, parentOf, visible } from "./format.js";
 
 /** @import { Rows } from "./view.js" */
 
@@ -23,10 +23,13 @@ export class Tree {
   #mustScroll = false;
   #listener;
 
-  /** @param {{onSelect: (path: string) => void, onToggle: () => void}} listener */
+  /** @param {{onSelect: (path: string) => void, onToggle: () => void, onScroll?: () => void}} listener */
   constructor(listener) {
     this.#listener = listener;
-    this.#box.onscroll = () => this.#draw();
+    this.#box.onscroll = () => {
+      this.#draw();
+      listener.onScroll?.();
+    };
     this.#box.onkeydown = (event) => {
       if (!event.altKey && !event.ctrlKey && !event.metaKey && this.#press(event.key)) event.preventDefault();
     };
@@ -95,10 +98,15 @@ export class Tree {
     return true;
   }
 
-  #draw() {
+  /** Returns the first row that is drawn, and the one after the last. */
+  visibleRows() {
     const { scrollTop, clientHeight } = this.#box;
     const first = Math.max(Math.floor(scrollTop / ROW_PX) - SPARE_ROWS, 0);
-    const end = Math.min(Math.ceil((scrollTop + clientHeight) / ROW_PX) + SPARE_ROWS, this.#rows.paths.length);
+    return [first, Math.min(Math.ceil((scrollTop + clientHeight) / ROW_PX) + SPARE_ROWS, this.#rows.paths.length)];
+  }
+
+  #draw() {
+    const [first, end] = this.visibleRows();
     this.#canvas.replaceChildren(...Array.from({ length: end - first }, (_, i) => this.#drawRow(first + i)));
     if (first <= this.#selectedRow && this.#selectedRow < end) this.#box.setAttribute("aria-activedescendant", `row-${this.#selectedRow}`);
     else this.#box.removeAttribute("aria-activedescendant");
@@ -109,11 +117,11 @@ export class Tree {
     const [path, children, kind] = [this.#rows.paths[row], this.#rows.children[row], this.#rows.kinds[row]];
     const depth = this.#flat || path === "/" ? 0 : path.split("/").length - 1;
     const twisty = element("span", "twisty");
-    const item = element("div", "row", twisty, element("span", "path", this.#flat ? path : baseName(path)));
+    const item = element("div", "row", twisty, element("span", "path", element("bdi", "", this.#flat ? path : baseName(path))));
     if (kind) item.append(element("span", `badge ${kind}`, kind));
     if (children > 0) item.append(element("span", "muted", children.toLocaleString("en")));
     if (this.#isBranch(row)) item.ariaExpanded = String(this.expanded.has(path));
-    Object.assign(item, { id: `row-${row}`, role: "treeitem", title: path, ariaLevel: depth + 1, ariaSelected: row === this.#selectedRow });
+    Object.assign(item, { id: `row-${row}`, role: "treeitem", title: visible(path), ariaLevel: depth + 1, ariaSelected: row === this.#selectedRow });
     Object.assign(item.style, { top: `${row * ROW_PX}px`, paddingLeft: `${4 + Math.min(depth, MAX_INDENTS) * INDENT_PX}px` });
     // A redraw between press and release would lose a click.
     item.onmousedown = (event) => {

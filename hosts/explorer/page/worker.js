@@ -20,11 +20,11 @@ async function loadModule() {
 }
 
 const methods = {
-  /** If it fails, the view that was open stays. @param {import("./files.js").Input[]} inputs */
-  async open(inputs) {
+  /** If it fails, the view that was open stays. @param {import("./files.js").Input[]} inputs @param {string[]} folders */
+  async open(inputs, folders) {
     const next = await View.create(await loadModule());
     for await (const { name, data } of read(inputs)) next.put(name, data);
-    const overview = next.open();
+    const overview = next.open(folders);
     view = next;
     return overview;
   },
@@ -37,7 +37,7 @@ const methods = {
     const written = action && (await playground.act(action));
     view = live.view;
     for (const [name, data] of Object.entries(playground.files())) view.put(name, data);
-    return { overview: view.open(), events: playground.takeEvents(), running: playground.running, written };
+    return { overview: view.open(), events: playground.takeEvents(), running: playground.running, names: playground.names, watches: playground.watches(), written };
   },
 
   /** @type {View["tree"]} */
@@ -46,6 +46,8 @@ const methods = {
   node: (...args) => view.node(...args),
   /** @type {View["history"]} */
   history: (...args) => view.history(...args),
+  /** @type {View["zxidAt"]} */
+  zxidAt: (...args) => view.zxidAt(...args),
 };
 
 // Calls run one at a time, and are answered in order.

@@ -1,47 +1,16 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { extname, join } from "node:path";
-import { createInterface } from "node:readline";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { ByteQueue, frame } from "../../js/src/jute.js";
 import { launch, skip } from "../../js/test/chromium.js";
-import { nativeBin, start, tempDir } from "../../js/test/helpers.js";
+import { start, tempDir } from "../../js/test/helpers.js";
+import { damage, explore, hostStatically, openPage, paddock, splitLogs, unpack } from "./helpers.js";
 
 const Op = { create: 1, multi: 14 };
 const HTML = `<img src=x onerror="document.title='run'">`;
-
-function unpack(name) {
-  const dir = tempDir();
-  execFileSync("tar", ["xzf", fileURLToPath(new URL(`../../../conformance/testdata/${name}.tar.gz`, import.meta.url)), "-C", dir]);
-  return dir;
-}
-
-const paddock = (...args) => execFileSync(nativeBin, args, { encoding: "utf8", stdio: ["ignore", "pipe", "ignore"] });
-
-async function explore(t, ...args) {
-  const child = spawn(nativeBin, ["explore", ...args], { stdio: ["ignore", "pipe", "ignore"] });
-  t.after(() => child.kill());
-  return (await once(createInterface(child.stdout), "line"))[0];
-}
-
-/** Serves an export below a path, and adds no header of its own. */
-async function hostStatically() {
-  const dir = tempDir();
-  paddock("explore", "--export", dir);
-  const types = { ".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml" };
-  const site = createServer(({ url }, response) => {
-    const path = join(dir, url.replace("/tools/", "") || "index.html");
-    if (!existsSync(path)) return response.writeHead(404).end();
-    return response.writeHead(200, { "content-type": types[extname(path)] ?? "application/octet-stream" }).end(readFileSync(path));
-  });
-  await once(site.listen(0, "127.0.0.1").unref(), "listening");
-  return `http://127.0.0.1:${site.address().port}/tools/`;
-}
 
 async function writeManyNodes(t, count) {
   const server = await start(t, { tree: { "/many": "" }, recordRequests: false });
@@ -67,38 +36,7 @@ describe("the explorer", { skip }, () => {
   before(async () => ([browser, staticSite] = await Promise.all([launch(), hostStatically()])));
   after(() => browser.close());
 
-  /** A page that fails its test by an exception, a breach of its policy, or a request that is not for its own files. */
-  async function visit(t, url) {
-    const page = await browser.newPage({ viewport: { width: 1100, height: 760 } });
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    page.on("request", (request) => (request.method() === "GET" && request.url().startsWith(url)) || faults.push(request.url()));
-    t.after(async () => {
-      await page.close();
-      assert.deepEqual(faults, []);
-    });
-    const idle = () => page.locator("#panes[aria-busy=false]").waitFor();
-    await page.goto(url);
-    await idle();
-    return Object.assign(page, {
-      idle,
-      sees: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor().then(idle),
-      texts: (selector) => idle().then(() => page.locator(selector).allTextContents()),
-      async keys(...keys) {
-        for (const key of keys) await page.keyboard.press(key).then(idle);
-      },
-      async find(path) {
-        await page.fill("#search", path);
-        await idle();
-        await page.keys("Enter", "Home");
-      },
-      async stat() {
-        const [names, values] = [await page.texts("#stat dt"), await page.texts("#stat dd")];
-        return Object.fromEntries(names.map((name, i) => [name, values[i]]));
-      },
-    });
-  }
+  const visit = (t, url) => openPage(t, browser, url);
 
   test("shows the tree, a node and its history as ZooKeeper left them, at any zxid", async (t) => {
     const dir = unpack("ensemble");
@@ -127,21 +65,14 @@ describe("the explorer", { skip }, () => {
     assert.match(zxid, /^0x10000[0-9a-f]{4}$/, "one step crosses to the epoch before");
     await page.fill("#search", "/seq");
     const dumped = paddock("dump", dir, "--at", zxid, "--path", "/seq", "--json").trim().split("\n").map((line) => JSON.parse(line).path);
-    assert.deepEqual(await page.texts("#tree .path"), dumped);
+    assert.deepEqual(await page.texts("#tree .row:not(:has(.deleted)) .path"), dumped);
   });
 
   test("marks damage in a dropped folder, and opens the last moment before it", async (t) => {
-    const dir = unpack("standalone");
-    const log = join(dir, "version-2/log.1c1");
-    const bytes = readFileSync(log);
-    bytes[1000] ^= 0xff;
-    writeFileSync(log, bytes);
+    const dir = damage("log.1c1");
 
     const page = await visit(t, staticSite);
-    const devtools = await page.context().newCDPSession(page);
-    for (const type of ["dragEnter", "dragOver", "drop"]) {
-      await devtools.send("Input.dispatchDragEvent", { type, x: 600, y: 20, data: { items: [], files: [dir], dragOperationsMask: 1 } });
-    }
+    await page.drop(dir);
     await page.sees("#verdict", "refused");
     assert.deepEqual(await page.texts("#logs .damaged"), ["log.1c1"]);
     assert.equal(await page.locator("#logs .gap").count(), 1);
@@ -154,11 +85,7 @@ describe("the explorer", { skip }, () => {
   });
 
   test("picks a dataDir and then its log folder, by keyboard", async (t) => {
-    const [data, logs] = [unpack("snappy"), tempDir()];
-    mkdirSync(join(logs, "version-2"));
-    for (const name of readdirSync(join(data, "version-2")).filter((file) => file.startsWith("log."))) {
-      renameSync(join(data, "version-2", name), join(logs, "version-2", name));
-    }
+    const [data, logs] = splitLogs();
     const page = await visit(t, staticSite);
     page.on("filechooser", () => {}); // so that the first one is already intercepted
     async function pick(button, dir) {

@@ -66,7 +66,7 @@ func (r *run) printACLs(paths []string, withPaths bool) error {
 			if reply.Code == wire.NoNode && path != r.path {
 				return nil
 			}
-			list, label := fromWire(reply.ACL), ""
+			list, label := ACLFromWire(reply.ACL), ""
 			if withPaths {
 				label = monitor.Printable(path) + "  "
 			}
@@ -123,6 +123,12 @@ var aclEntry = regexp.MustCompile(`^([\w-]+):(?:(.*?):)??([` + show.PermLetters 
 // mergedEntry finds an id that has taken in the next entry, because the permissions are misspelt.
 var mergedEntry = regexp.MustCompile(`, *[\w-]+:`)
 
+// ParseACL reads an ACL as the commands take it, and encodes it for a request.
+func ParseACL(text string) ([]byte, error) {
+	list, err := parseACL(text)
+	return encodeACL(list), err
+}
+
 func parseACL(text string) ([]inspect.ACL, error) {
 	var list []inspect.ACL
 	for rest := text; rest != "" || list == nil; {
@@ -134,7 +140,7 @@ func parseACL(text string) ([]inspect.ACL, error) {
 		for _, letter := range match[3] {
 			entry.Perms |= show.Perms[strings.IndexRune(show.PermLetters, letter)]
 		}
-		if isRedacted(entry) {
+		if IsRedacted(entry) {
 			return nil, fmt.Errorf("the x in %q stands for a hidden hash, and would match nobody: take the hash from --json, or write auth:: with --user", entry.ID)
 		}
 		list, rest = append(list, entry), match[4]
@@ -142,8 +148,8 @@ func parseACL(text string) ([]inspect.ACL, error) {
 	return list, nil
 }
 
-// isRedacted reports whether an entry is as a server shows it to those without the admin permission.
-func isRedacted(entry inspect.ACL) bool {
+// IsRedacted reports whether an entry is as a server shows it to those without the admin permission.
+func IsRedacted(entry inspect.ACL) bool {
 	return entry.Scheme == "digest" && strings.HasSuffix(entry.ID, ":x")
 }
 
@@ -155,7 +161,8 @@ func encodeACL(list []inspect.ACL) []byte {
 	return wire.AppendACLs(nil, entries)
 }
 
-func fromWire(entries []wire.ACL) []inspect.ACL {
+// ACLFromWire gives entries the form that JSON shows.
+func ACLFromWire(entries []wire.ACL) []inspect.ACL {
 	list := make([]inspect.ACL, len(entries))
 	for i, entry := range entries {
 		list[i] = inspect.ACL{Scheme: entry.Scheme, ID: entry.ID, Perms: entry.Perms}

@@ -48,6 +48,11 @@ func (e *Ensemble) Connect(ctx context.Context) (*client.Session, error) {
 	return e.remote.connect(ctx)
 }
 
+// Target returns what the flags name. Connect must have succeeded.
+func (e *Ensemble) Target() (servers []string, chroot string) {
+	return e.remote.loaded.Servers, e.remote.loaded.Chroot
+}
+
 // Close ends the session.
 func (e *Ensemble) Close() { e.remote.close() }
 

@@ -51,7 +51,7 @@ func (r *run) export() error {
 				return reply.Err
 			default:
 				r.result(node, "")
-				if slices.ContainsFunc(node.ACL, isRedacted) {
+				if slices.ContainsFunc(node.ACL, IsRedacted) {
 					incomplete++
 					r.note("%s: its ACL lacks the password hashes, which take the admin permission to read", path)
 				}

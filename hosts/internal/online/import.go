@@ -129,7 +129,7 @@ func (j *importJob) plan(records []*record) error {
 			j.Reserved++
 		case c.ephemeral:
 			j.Ephemeral++
-		case slices.ContainsFunc(c.acl, isRedacted):
+		case slices.ContainsFunc(c.acl, IsRedacted):
 			return c.withLine(fmt.Errorf("%s: its ACL lacks a password hash, and would lock that user out: export with the admin permission, or pass --no-acl", c.path))
 		default:
 			wanted = append(wanted, c)

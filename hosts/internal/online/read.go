@@ -73,7 +73,7 @@ func readNode(pipeline *client.Pipeline, path string, handle func(*inspect.Node,
 		return nil
 	})
 	pipeline.Send(wire.Request{Op: wire.OpGetACL}, path, func(reply client.Reply) error {
-		node := &inspect.Node{Path: path, Data: content.Data, ACL: fromWire(reply.ACL), Stat: content.Stat}
+		node := &inspect.Node{Path: path, Data: content.Data, ACL: ACLFromWire(reply.ACL), Stat: content.Stat}
 		return handle(node, client.Reply{Code: cmp.Or(content.Code, reply.Code), Err: cmp.Or(content.Err, reply.Err)})
 	})
 }

@@ -70,7 +70,7 @@ func FuzzACL(f *testing.F) {
 		if parsed, err := parseACL(text); err == nil {
 			encoded := encodeACL(parsed)
 			d := wire.NewDecoder(encoded)
-			if list := fromWire(d.ACLs()); d.Failed() || show.ACL(list) == "" {
+			if list := ACLFromWire(d.ACLs()); d.Failed() || show.ACL(list) == "" {
 				t.Errorf("got %q", encoded)
 			}
 		}

@@ -16,7 +16,7 @@ try {
   const tests = [here, join(here, "../../explorer/test")].flatMap((folder) =>
     readdirSync(folder).filter((file) => file.endsWith(".test.js")).map((file) => join(folder, file)));
   const env = { ...process.env, PADDOCK_TEST_PROJECT: project };
-  const flags = ["--test", "--test-reporter=spec", "--test-timeout=180000", ...process.argv.slice(2)];
+  const flags = ["--test", "--test-reporter=spec", "--test-timeout=600000", ...process.argv.slice(2)];
   process.exitCode = spawnSync(process.execPath, [...flags, ...tests], { env, stdio: "inherit" }).status ?? 1;
 } finally {
   rmSync(project, { recursive: true });

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/inspector"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/wasm/abi"
-	"github.com/paddock-zk/paddock/wasm/internal/inspector"
 	"github.com/paddock-zk/paddock/wasm/internal/testserver"
 )
 
@@ -113,7 +113,7 @@ func (r *Reactor) do(kind abi.Kind, d *wire.Decoder) error {
 		return r.newFixture(d.Buffer())
 	case kind > abi.NewFixture && kind <= abi.ExportFiles:
 		return errNoFixture
-	case kind >= abi.OpenView && kind <= abi.ViewHistory:
+	case kind >= abi.OpenView && kind <= abi.ViewTime:
 		return r.doOnView(kind, d)
 	case kind < abi.Open || kind > abi.Settle:
 		return fmt.Errorf("this module has no command %d: use a paddock.wasm that is as new as its host", kind)

@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/paddock-zk/paddock/core/inspector"
+	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/wasm/abi"
-	"github.com/paddock-zk/paddock/wasm/internal/inspector"
 )
 
 var errNoView = errors.New("no view is open: send OpenView first")
@@ -34,9 +35,9 @@ func (r *Reactor) doOnView(kind abi.Kind, d *wire.Decoder) error {
 func (r *Reactor) readQuery(kind abi.Kind, d *wire.Decoder) (query func() (any, error)) {
 	switch kind {
 	case abi.ViewTree:
-		zxid, search, expanded := d.Int64(), d.Text(), map[string]bool{}
+		zxid, search, expanded := d.Int64(), d.Text(), []string{}
 		for left := d.Int32(); left > 0 && !d.Failed(); left-- {
-			expanded[d.Text()] = true
+			expanded = append(expanded, d.Text())
 		}
 		return func() (any, error) { return r.view.Tree(zxid, search, expanded) }
 	case abi.ViewNode:
@@ -44,7 +45,11 @@ func (r *Reactor) readQuery(kind abi.Kind, d *wire.Decoder) (query func() (any, 
 		return func() (any, error) { return r.view.Node(zxid, path) }
 	case abi.ViewHistory:
 		from, to, path, limit := d.Int64(), d.Int64(), d.Text(), int(d.Int32())
-		return func() (any, error) { return r.view.History(from, to, path, limit) }
+		withChildren := len(d.Rest()) > 0 && d.Bool()
+		return func() (any, error) { return r.view.History(from, to, path, withChildren, limit) }
+	case abi.ViewTime:
+		ms := d.Int64()
+		return func() (any, error) { return r.view.ZxidAt(ms) }
 	default:
 		folder := d.Text()
 		return func() (any, error) { return r.openView(folder) }
@@ -58,6 +63,6 @@ func (r *Reactor) openView(folder string) (overview *inspector.Overview, err err
 	}
 	files := r.memoryFiles
 	r.memoryFiles, r.view = mem.New(), nil
-	r.view, overview, err = inspector.Open(files, folder)
+	r.view, overview, err = inspector.Open(store.Dir{Fs: files, SnapshotDir: folder, LogDir: folder})
 	return overview, err
 }

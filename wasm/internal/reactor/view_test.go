@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/paddock-zk/paddock/core/inspector"
 	"github.com/paddock-zk/paddock/fsbackend/mem"
 	"github.com/paddock-zk/paddock/wasm/abi"
-	"github.com/paddock-zk/paddock/wasm/internal/inspector"
 )
 
 func answer[T any](t *testing.T, module direct, command ...any) (value T) {

@@ -1,13 +1,12 @@
-// Package inspector answers the view commands of package abi. It reduces what package
-// inspect finds to what a page shows at one time.
+// Package inspector reduces what package inspect finds to what the explorer's page
+// shows at one time, for the WebAssembly module and for paddock explore alike.
 package inspector
 
 import (
 	"bytes"
 	"cmp"
 	"slices"
-
-	"github.com/spf13/afero"
+	"strings"
 
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/state"
@@ -17,11 +16,14 @@ import (
 // previewBytes is how much of each change's data a History keeps.
 const previewBytes = 256
 
-// An Inspector reads one folder, whose files must not change.
+// An Inspector reads one directory, as it was when opened.
 type Inspector struct {
 	view *inspect.View
 	// start is what a server would serve, or nil if it would refuse.
 	start *inspect.Summary
+	// firstDeleted has the zxid at which the logs first delete each path.
+	firstDeleted map[string]int64
+	lastZxid     int64
 
 	// The last state asked for, since many queries in a row are about the same one.
 	zxid    int64
@@ -37,26 +39,51 @@ type Overview struct {
 	MayLackLogs bool         `json:"mayLackLogs"`
 }
 
-// Open reads all the logs and snapshots of a folder.
-func Open(files afero.Fs, folder string) (*Inspector, *Overview, error) {
-	view, err := inspect.Open(store.Dir{Fs: files, SnapshotDir: folder, LogDir: folder}, inspect.Options{})
+// Open reads all the logs and snapshots of a directory.
+func Open(dir store.Dir) (*Inspector, *Overview, error) {
+	view, err := inspect.Open(dir, inspect.Options{})
 	if err != nil {
 		return nil, nil, err
 	}
-	report, err := view.Verify()
+	i, overview := &Inspector{view: view, firstDeleted: map[string]int64{}}, &Overview{MayLackLogs: view.MayLackLogs()}
+	overview.Report, err = view.Verify()
+	if err == nil {
+		overview.Runs, err = i.scanLogs(overview.Report)
+	}
 	if err != nil {
+		view.Close()
 		return nil, nil, err
 	}
-	runs, err := findRuns(view, report)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &Inspector{view: view, start: report.Start}, &Overview{report, runs, view.MayLackLogs()}, nil
+	i.start = overview.Start
+	return i, overview, nil
 }
 
-func findRuns(view *inspect.View, report *inspect.Report) ([]store.Span, error) {
+// Close releases the files.
+func (i *Inspector) Close() { i.view.Close() }
+
+// ZxidAt returns the last transaction that is stamped no later than ms.
+func (i *Inspector) ZxidAt(ms int64) (int64, error) {
+	zxid, isLatest, err := i.view.ZxidAt(ms)
+	if isLatest {
+		zxid = i.lastZxid
+	}
+	return zxid, err
+}
+
+func (i *Inspector) noteDeletions(e *inspect.Entry) {
+	for _, change := range e.Changes {
+		if e.Error == "" && strings.HasPrefix(change.Type, "delete") && i.firstDeleted[change.Path] == 0 {
+			i.firstDeleted[change.Path] = e.Zxid
+		}
+	}
+}
+
+// scanLogs notes the deletions, and returns the runs.
+func (i *Inspector) scanLogs(report *inspect.Report) ([]store.Span, error) {
 	var found []store.Span
-	err := view.History(inspect.Filter{}, func(e *inspect.Entry) error {
+	err := i.view.History(inspect.Filter{}, func(e *inspect.Entry) error {
+		i.noteDeletions(e)
+		i.lastZxid = e.Zxid
 		found = extend(found, store.Span{From: e.Zxid, To: e.Zxid})
 		return nil
 	}, func(inspect.Gap) {})
@@ -129,10 +156,11 @@ type History struct {
 	Gaps int `json:"gaps"`
 }
 
-// History returns the last limit transactions between two zxids, inclusive. A path keeps only the changes to that node.
-func (i *Inspector) History(from, to int64, path string, limit int) (*History, error) {
+// History returns the last limit transactions between two zxids, inclusive. A path keeps only
+// the changes to that node and, if withChildren, the creation and deletion of its children.
+func (i *Inspector) History(from, to int64, path string, withChildren bool, limit int) (*History, error) {
 	h := &History{Entries: []inspect.Entry{}}
-	filter := inspect.Filter{Path: path, Exact: true, From: inspect.AtZxid(from), To: inspect.AtZxid(to)}
+	filter := inspect.Filter{Path: path, Exact: true, WithChildren: withChildren, From: inspect.AtZxid(from), To: inspect.AtZxid(to)}
 	err := i.view.History(filter, func(e *inspect.Entry) error {
 		h.Entries = append(h.Entries, preview(*e))
 		if len(h.Entries) > limit {

@@ -3,6 +3,7 @@ package inspector
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/paddock-zk/paddock/core/inspect"
 	"github.com/paddock-zk/paddock/core/tree"
@@ -22,23 +23,27 @@ type Rows struct {
 	// Nodes and Sessions measure the whole state.
 	Nodes    int `json:"nodes"`
 	Sessions int `json:"sessions"`
+	// Deleted has the paths that match a search, of nodes that the logs had deleted by then.
+	Deleted []string `json:"deleted"`
 }
 
 // Tree lists the root as of zxid, and the children of each expanded node below it. Given a
 // search, it lists the nodes whose path or data holds that text, in upper or lower case.
-func (i *Inspector) Tree(zxid int64, search string, expanded map[string]bool) (*Rows, error) {
+func (i *Inspector) Tree(zxid int64, search string, expanded []string) (*Rows, error) {
 	s, err := i.stateAt(zxid)
 	if err != nil {
 		return nil, err
 	}
 	var nodes []tree.Node
+	deleted := []string{}
 	if search == "" {
 		nodes = outline(s.Tree.Root(), expanded)
 	} else {
 		nodes = matches(s.Tree, bytes.ToLower([]byte(search)))
+		deleted = i.deletedMatches(s.Tree, zxid, strings.ToLower(search))
 	}
 	n := min(len(nodes), maxRows)
-	rows := &Rows{make([]string, n), make([]int32, n), make([]string, n), len(nodes) - n, s.Tree.Len(), len(s.Sessions)}
+	rows := &Rows{make([]string, n), make([]int32, n), make([]string, n), len(nodes) - n, s.Tree.Len(), len(s.Sessions), deleted[:min(len(deleted), maxRows-n)]}
 	for row, found := range nodes[:n] {
 		node := inspect.NodeOf(found)
 		rows.Paths[row], rows.Children[row], rows.Kinds[row] = node.Path, node.Stat.NumChildren, node.Kind
@@ -46,7 +51,11 @@ func (i *Inspector) Tree(zxid int64, search string, expanded map[string]bool) (*
 	return rows, nil
 }
 
-func outline(root tree.Node, expanded map[string]bool) (nodes []tree.Node) {
+func outline(root tree.Node, paths []string) (nodes []tree.Node) {
+	expanded := map[string]bool{}
+	for _, path := range paths {
+		expanded[path] = true
+	}
 	for pending := []tree.Node{root}; len(pending) > 0; {
 		last := len(pending) - 1
 		node := pending[last]
@@ -69,6 +78,20 @@ func matches(t *tree.Tree, lower []byte) (nodes []tree.Node) {
 	}
 	slices.SortFunc(nodes, byPath)
 	return nodes
+}
+
+func (i *Inspector) deletedMatches(t *tree.Tree, zxid int64, lower string) []string {
+	paths := []string{}
+	for path, deletedAt := range i.firstDeleted {
+		if deletedAt > zxid || !strings.Contains(strings.ToLower(path), lower) {
+			continue
+		}
+		if _, exists := t.Lookup([]byte(path)); !exists {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 func byPath(a, b tree.Node) int { return bytes.Compare(a.Path(), b.Path()) }
