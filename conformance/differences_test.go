@@ -182,3 +182,19 @@ func TestReconfigRefusesIDsWithTheSameLowByte(t *testing.T) {
 		c.Expect(t, want, proto.Request{Op: wire.OpReconfig, Data: []byte(strings.Join(lines, ","))})
 	}
 }
+
+// Before 3.9.6, ZooKeeper lets any client learn from setWatches that a node exists, and when it changed.
+func TestSetWatchesTellsNothingOfAnUnreadableNode(t *testing.T) {
+	t.Parallel()
+	stranger, addr := connectToNewServer(t)
+	owner, private := client.Open(t, addr, "alice:a"), proto.Create("/private", nil, wire.ModePersistent)
+	private.ACL = []wire.ACL{{Perms: wire.PermAll, Scheme: "auth"}}
+	owner.Must(t, private)
+	paths := [][]byte{[]byte("/private")}
+	for c, wantEvents := range map[*client.Conn]int{owner: 3, stranger: 0} {
+		frames, err := c.Exchange(proto.Request{Op: wire.OpSetWatches, Watches: &wire.SetWatches{Data: paths, Exist: paths, Child: paths}})
+		if err != nil || len(frames) != wantEvents+1 {
+			t.Errorf("got %v, %v, want %d events", frames, err, wantEvents)
+		}
+	}
+}

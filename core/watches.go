@@ -84,7 +84,7 @@ func (rd *reader) manageWatch(c *conn, r *wire.Request) wire.Code {
 }
 
 // setWatches sets again the watches that a client had on its last connection.
-// A one-shot watch whose node has changed since then fires instead.
+// A one-shot watch whose node has changed since then fires instead, unheard if the client may not read the node.
 func (rd *reader) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
 	r := d.SetWatches(op)
 	if d.Failed() {
@@ -107,7 +107,8 @@ func (rd *reader) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
 				return wire.MarshallingError
 			}
 			missed := none
-			switch n, exists := rd.db.State.Tree.Lookup(path); {
+			n, exists := rd.db.State.Tree.Lookup(path)
+			switch {
 			case !exists:
 				missed = group.ifAbsent
 			case group.ifChanged == wire.NodeCreated,
@@ -117,7 +118,7 @@ func (rd *reader) setWatches(c *conn, op wire.Op, d *wire.Decoder) wire.Code {
 			}
 			if missed == none {
 				rd.addWatch(c, path, group.mode)
-			} else {
+			} else if !exists || rd.policy.Allows(n.ACL(), &c.Identity, wire.PermRead) {
 				rd.sendEvent(c, missed, path, catchUpZxid)
 			}
 		}

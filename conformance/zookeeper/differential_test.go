@@ -41,19 +41,20 @@ func TestRandomRequests(t *testing.T) {
 		t.Run(run.name, func(t *testing.T) {
 			t.Parallel()
 			reference, paddock := startBoth(t, baseConfig().With("forceSync=no").With(run.settings...))
-			reached := runInStep(t, *firstSeed+uint64(i), reference.Addr, paddock.Addr)
+			release := releaseAt(t, reference.Addr)
+			reached := runInStep(t, *firstSeed+uint64(i), release, reference.Addr, paddock.Addr, run.name != "skipACL")
 			for _, result := range run.reaches {
-				if reached[result] == 0 {
+				if reached[result] == 0 && !release.skips(result) {
 					t.Errorf("%d steps never gave %q", *steps, result)
 				}
 			}
-			t.Logf("compared %d replies and %d events", reached["reply"], reached["event"])
+			t.Logf("compared %d replies and %d events with %v", reached["reply"], reached["event"], release)
 		})
 	}
 }
 
 // runInStep gives both servers the same steps, and stops at the first that they answer differently.
-func runInStep(t *testing.T, seed uint64, referenceAddr, paddockAddr string) tally {
+func runInStep(t *testing.T, seed uint64, release release, referenceAddr, paddockAddr string, checksACLs bool) tally {
 	t.Helper()
 	generator := workload.NewGenerator(seed)
 	reference, paddock := workload.NewDriver(t, referenceAddr), workload.NewDriver(t, paddockAddr)
@@ -61,12 +62,20 @@ func runInStep(t *testing.T, seed uint64, referenceAddr, paddockAddr string) tal
 	var recent []exchange
 	for i := range *steps {
 		step := generator.Next()
+		release.adapt(&step)
 		want, err := reference.Run(step)
 		recent = append(recent[max(0, len(recent)-stepsShown):], exchange{step, want})
 		var got workload.Outcome
 		if err != nil {
 			err = fmt.Errorf("ZooKeeper itself: %w", err)
-		} else if got, err = paddock.Run(step); err == nil && !reflect.DeepEqual(want, got) {
+		} else {
+			got, err = paddock.Run(step)
+		}
+		if err == nil {
+			reached.add(step, got)
+			release.align(&want, &got, checksACLs)
+		}
+		if err == nil && !reflect.DeepEqual(want, got) {
 			err = errors.New("the answers differ (-ZooKeeper +Paddock):\n" + diff(want, got))
 		}
 		if err != nil {
@@ -75,7 +84,6 @@ func runInStep(t *testing.T, seed uint64, referenceAddr, paddockAddr string) tal
 				seed, i, t.Name(), *firstSeed, i+1, transcript(recent), got, err)
 		}
 		generator.Observe(step, want)
-		reached.add(step, want)
 	}
 	return reached
 }
