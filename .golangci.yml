@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compare, bench, chaos, containers, monitoring]
+  build-tags: [compare, bench, chaos, containers, monitoring, apps]
   allow-parallel-runners: true
 
 linters:

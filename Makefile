@@ -142,6 +142,22 @@ compare:
 rolls:
 	@$(MAKE) --no-print-directory compare GOTESTFLAGS="-run 'Observer|Roll' -parallel=1 -timeout=0 $(GOTESTFLAGS)" ARGS='-long $(ARGS)'
 
+# Other projects' programs and tests, from Maven Central. It needs Maven and a JDK 17 or later.
+APPS_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/paddock-tools/apps
+.PHONY: apps apps-programs apps-zookeeper39 apps-zookeeper38
+apps: apps-programs apps-zookeeper39 apps-zookeeper38
+
+apps-programs: $(foreach name,kafka curator zookeeper39 zookeeper-tests,$(APPS_CACHE)/$(name).classpath)
+	CI=true PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_APPS='$(APPS_CACHE)' \
+		go test -C conformance/apps -tags apps -count=1 -parallel=4 -timeout=2h -v $(GOTESTFLAGS) $(ARGS)
+
+apps-zookeeper39 apps-zookeeper38: apps-%: $(APPS_CACHE)/%.classpath
+	CI=true $(MAKE) -s compare PADDOCK_ZK39_CLASSPATH="$$(cat $<)" GOTESTFLAGS='-v -run TestRandomRequests'
+
+$(APPS_CACHE)/%.classpath: conformance/apps/testdata/pom.xml
+	mvn -B -q -f $< -P $* org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath -Dmdep.outputFile=$@
+	touch $@
+
 # The simulations of a server and of ensembles, for far longer than in make test. Another SEED gives other runs.
 CRASHES ?= 100000
 SEEDS ?= 10000

@@ -67,9 +67,14 @@ type Server struct {
 func (p Program) Start(t testing.TB, config Config) *Server {
 	t.Helper()
 	s := p.Spawn(t, config)
-	// The log is trusted and not the port, where some other process might answer.
-	s.await(t, func() bool { return strings.Contains(s.Log(t), p.readyMark) })
+	s.await(t, func() bool { return s.IsReady(t) })
 	return s
+}
+
+// IsReady trusts the log and not the port, where some other process might answer.
+func (s *Server) IsReady(t testing.TB) bool {
+	t.Helper()
+	return strings.Contains(s.Log(t), s.program.readyMark)
 }
 
 // Spawn is Start without the waiting.

@@ -69,8 +69,7 @@ func ZooKeeper38(t testing.TB) Program {
 // ZkCli returns the command for ZooKeeper 3.9.4's shell, connected to addr.
 func ZkCli(t testing.TB, addr string) *exec.Cmd {
 	t.Helper()
-	args := slices.Concat(javaFlags, []string{"-cp", classpath39(t), "org.apache.zookeeper.ZooKeeperMain", "-server", addr})
-	return exec.CommandContext(t.Context(), "java", args...)
+	return Java(t, classpath39(t), "org.apache.zookeeper.ZooKeeperMain", "-server", addr)
 }
 
 func classpath39(t testing.TB) string {
