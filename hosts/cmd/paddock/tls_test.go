@@ -148,3 +148,18 @@ func TestCheckJudgesAMembersCertificateAsItsPeersWould(t *testing.T) {
 		wantLines(t, report.Problems, want)
 	}
 }
+
+func TestCheckOfAnObserverWithTLS(t *testing.T) {
+	t.Parallel()
+	expired := authority.Issue("127.0.0.1", func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) })
+	for want, own := range map[string]*testcert.Pair{"": authority.Issue("127.0.0.1"), "expired at": expired} {
+		report := check(t, writeFiles(t, map[string]string{
+			"store.p12": string(testcert.MergePKCS12(own.PKCS12(), authority.TrustedPKCS12())),
+			"zoo.cfg":   onLoopback + stores("ssl.quorum", "store.p12") + "sslQuorum=true",
+		}), "--observe", "127.0.0.1:2888")
+		if len(report.Problems) != min(len(want), 1) {
+			t.Errorf("got %q, want %q", report.Problems, want)
+		}
+		wantLines(t, report.Problems, want)
+	}
+}

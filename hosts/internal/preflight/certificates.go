@@ -76,7 +76,7 @@ func (r *Report) checkEndpoint(ctx context.Context, name string, credentials *ke
 			r.warn("%s: the trusted certificate of %q has expired. Unlike ZooKeeper, Paddock refuses all that it has signed", name, root.Subject)
 		}
 	}
-	if name != quorumTLS {
+	if name != quorumTLS || e == nil { // an observer of ZooKeeper has no server line, and ZooKeeper is its judge
 		r.checkExpiry(name, credentials.Identity.Leaf)
 		return
 	}
