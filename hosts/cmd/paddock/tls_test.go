@@ -114,6 +114,30 @@ func TestHTTPS(t *testing.T) {
 	}
 }
 
+func TestHTTPSRefusesARevokedCertificate(t *testing.T) {
+	t.Parallel()
+	crl := filepath.Join(t.TempDir(), "crl")
+	good, revoked := authority.Issue("good", listedIn(crl)), authority.Issue("revoked", listedIn(crl))
+	must(t, os.WriteFile(crl, authority.CRL(revoked), 0o600))
+	s := startServe(t, writeFiles(t, map[string]string{
+		"store.p12": serverStore(),
+		"zoo.cfg": onLoopback + stores("ssl.quorum", "store.p12") + stores("metricsProvider.ssl", "store.p12") +
+			"metricsProvider.httpsPort=0\nadmin.forceHttps=true\nadmin.needClientAuth=true",
+	}), "zoo.cfg", "-Dcom.sun.net.ssl.checkRevocation=true")
+	for name, address := range map[string]string{"admin": s.AdminAddress, "metrics": s.SecureMetricsAddress} {
+		for own, want := range map[*testcert.Pair]bool{good: true, revoked: false} {
+			web := http.Client{Transport: &http.Transport{TLSClientConfig: authority.Client(own), DisableKeepAlives: true}}
+			response, err := web.Get("https://" + address + "/live")
+			if err == nil {
+				response.Body.Close()
+			}
+			if (err == nil) != want {
+				t.Errorf("the %s port gave %v to %s", name, err, own.Cert.Subject)
+			}
+		}
+	}
+}
+
 func TestCheckJudgesAMembersCertificateAsItsPeersWould(t *testing.T) {
 	t.Parallel()
 	crl := filepath.Join(t.TempDir(), "crl")

@@ -17,6 +17,7 @@ func (l *loader) readAdminTLS() *server.TLS {
 	t := &server.TLS{PortUnification: !force, KeyStore: l.readStore("ssl.quorum.keyStore"), ClientAuth: server.NoCertificate}
 	if needCertificate {
 		t.ClientAuth, t.TrustStore = server.NeedCertificate, l.readStore("ssl.quorum.trustStore")
+		t.CheckCRL, t.CheckOCSP = l.readRevocation("ssl.quorum.")
 	}
 	l.chooseProtocols(t, "ssl.quorum.")
 	return t
@@ -33,6 +34,7 @@ func (l *loader) readMetricsTLS() *server.TLS {
 	} else if want && l.has(prefix+"trustStore.location") {
 		t.ClientAuth, t.TrustStore = server.WantCertificate, l.readStore(prefix+"trustStore")
 	}
+	t.CheckCRL = l.checksRevocationByDefault()
 	l.chooseProtocols(t, prefix)
 	return t
 }

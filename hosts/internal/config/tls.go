@@ -61,13 +61,17 @@ func (l *loader) chooseTLS() {
 	l.TLS, l.Engine.Security.X509 = t, true
 }
 
-// jvmRevocationKey is the default of ssl.crl and ssl.quorum.crl.
+// jvmRevocationKey covers every use of TLS that has no crl key, or leaves it out.
 const jvmRevocationKey = "com.sun.net.ssl.checkRevocation"
+
+func (l *loader) checksRevocationByDefault() (checks bool) {
+	l.read(jvmRevocationKey, onOrOff(&checks))
+	return checks
+}
 
 func (l *loader) readRevocation(prefix string) (crl, ocsp bool) {
 	if !l.read(prefix+"crl", onOrOff(&crl)) {
-		e, _ := l.effective(jvmRevocationKey)
-		crl = strings.EqualFold(e.value, "true")
+		crl = l.checksRevocationByDefault()
 	}
 	l.read(prefix+"ocsp", onOrOff(&ocsp))
 	return crl, ocsp
