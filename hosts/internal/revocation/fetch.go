@@ -36,23 +36,35 @@ func (c *Checker) askResponder(address string, certificate, issuer *x509.Certifi
 		if err != nil {
 			return nil, err
 		}
-		response, err := ocsp.ParseResponseForCert(body, certificate, issuer)
-		switch {
-		case err != nil:
+		response, err := ocsp.ParseResponseForCert(body, certificate, nil)
+		if err != nil {
 			return nil, err
-		case !maySign(response.Certificate, issuer):
-			return nil, errors.New("its answer is signed with a certificate that is expired, or not meant for OCSP")
-		case response.Status == ocsp.Unknown:
+		}
+		if err := checkSigner(response, issuer); err != nil {
+			return nil, err
+		}
+		if response.Status == ocsp.Unknown {
 			return nil, errors.New("it does not know the certificate")
 		}
 		return &answer{map[string]bool{serial: response.Status == ocsp.Revoked}, response.ThisUpdate, response.NextUpdate}, nil
 	})
 }
 
-// maySign adds what the library leaves out. Without it, any client of the same issuer could vouch for itself.
-func maySign(responder, issuer *x509.Certificate) bool {
-	return responder == nil || bytes.Equal(responder.RawSubjectPublicKeyInfo, issuer.RawSubjectPublicKeyInfo) ||
-		slices.Contains(responder.ExtKeyUsage, x509.ExtKeyUsageOCSPSigning) && time.Now().Before(responder.NotAfter)
+// checkSigner requires the signature of the issuer, or of a responder that it has named. The library's own check
+// would let any client of the issuer vouch for itself, and refuse an intermediate issuer that encloses its own certificate.
+func checkSigner(response *ocsp.Response, issuer *x509.Certificate) error {
+	if response.CheckSignatureFrom(issuer) == nil {
+		return nil
+	}
+	responder, now := response.Certificate, time.Now()
+	if responder == nil || response.CheckSignatureFrom(responder) != nil ||
+		issuer.CheckSignature(responder.SignatureAlgorithm, responder.RawTBSCertificate, responder.Signature) != nil {
+		return errors.New("its answer is signed by neither the certificate's issuer nor a responder of that issuer")
+	}
+	if !slices.Contains(responder.ExtKeyUsage, x509.ExtKeyUsageOCSPSigning) || now.After(responder.NotAfter) {
+		return errors.New("its answer is signed with a certificate that is expired, or not meant for OCSP")
+	}
+	return nil
 }
 
 func (c *Checker) searchCRL(address string, certificate, issuer *x509.Certificate) error {

@@ -84,9 +84,31 @@ func TestOCSP(t *testing.T) {
 		{responder(root, ocsp.Unknown, 0), crl, ""},
 		{responder(root, ocsp.Good, 2*time.Hour), "", "out of date"},
 		{responder(root.Issue("another client"), ocsp.Good, 0), "", "not meant for OCSP"},
-		{responder(testcert.Authority("root"), ocsp.Good, 0), "", "bad OCSP signature"},
+		{responder(testcert.Authority("root"), ocsp.Good, 0), "", "signed by neither"},
 	} {
 		want(t, checker, test[2], root.Issue("client", naming(test[1], test[0])), root)
+	}
+}
+
+func TestOCSPSignedByAnIntermediateIssuer(t *testing.T) {
+	middle := testcert.Authority("root").Issue("middle", testcert.AsAuthority)
+	stranger := testcert.Authority("middle")
+	for _, test := range []struct {
+		signer   *testcert.Pair
+		enclosed *x509.Certificate
+		want     string
+	}{
+		{middle, middle.Cert, ""}, // as openssl ocsp answers
+		{middle, nil, ""},
+		{stranger, nil, "signed by neither"},
+		{stranger, middle.Cert, "bad signature"},
+	} {
+		responder := serving(t, func(request []byte) []byte {
+			return testcert.Must(ocsp.CreateResponse(middle.Cert, test.signer.Cert, ocsp.Response{
+				Status: ocsp.Good, SerialNumber: testcert.Must(ocsp.ParseRequest(request)).SerialNumber, Certificate: test.enclosed, ThisUpdate: time.Now(),
+			}, test.signer.Key))
+		})
+		want(t, New(false, true), test.want, middle.Issue("client", naming("", responder)), middle)
 	}
 }
 
