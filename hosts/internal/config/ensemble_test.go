@@ -176,6 +176,7 @@ func TestEnsemblesThatDoNotStart(t *testing.T) {
 		member + "server.4=zk4:2888":                                 "zoo.cfg:7: server.4 must be of the form",
 		member + "server.4=zk4:2888:3888 # new":                      "no quotes or comment",
 		member + "server.4=a:1:2|zk1:2888:2":                         "both have the address",
+		member + "quorum.auth.serverRequireSasl=yes":                 "must be true or false",
 		member + "quorum.auth.enableSasl=true":                       "add paddock.peerSecretFile",
 		member + "server.4=zk1:2888:3888":                            "both have the address",
 		member + "clientPort=2182":                                   "differs from the client address in server.1",

@@ -40,7 +40,7 @@ func (l *loader) choosePeerAuth(e *replica.Ensemble) {
 	}
 	for _, name := range peerSASLKeys {
 		var wanted bool
-		l.read(name, onOrOff(&wanted))
+		l.read(name, strictBoolean(&wanted))
 		if asked, _ := l.effective(name); wanted && !hasInline && !hasFile && !useTLS {
 			l.refuse(asked, "asks members to authenticate, which Paddock does without SASL: add paddock.peerSecretFile, or sslQuorum=true")
 			return

@@ -20,8 +20,8 @@ const (
 // readQuorumLogin returns how to log in to ZooKeeper's leader, or nil if learners do not.
 func (l *loader) readQuorumLogin() observing.Login {
 	var enabled, required bool
-	l.read("quorum.auth.enableSasl", onOrOff(&enabled))
-	l.read("quorum.auth.learnerRequireSasl", onOrOff(&required))
+	l.read("quorum.auth.enableSasl", strictBoolean(&enabled))
+	l.read("quorum.auth.learnerRequireSasl", strictBoolean(&required))
 	if !enabled || !required {
 		return nil
 	}
