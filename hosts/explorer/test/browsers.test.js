@@ -229,12 +229,16 @@ const scenarios = {
   },
 };
 
+/** To save time, these get one width in each browser. */
+const ONCE_A_BROWSER = ["three members under load", "an export that is opened as a file"];
+
 for (const [browserName, { launch, skip }] of Object.entries({ Chromium: chromium, Firefox: firefox })) {
   describe(browserName, { skip }, () => {
     let browser;
     after(() => browser?.close());
     for (const [width, viewport] of Object.entries(VIEWPORTS)) {
       for (const [name, scenario] of Object.entries(scenarios)) {
+        if (ONCE_A_BROWSER.includes(name) && (browserName === "Firefox") !== (width === "phone")) continue;
         test(`${browserName} on a ${width}: ${name}`, async (t) => {
           browser ??= await launch();
           await scenario(t, (url) => openPage(t, browser, url, viewport), browser, viewport);

@@ -83,6 +83,7 @@ func TestOneMemberAnswersForTheEnsembleUnderLoad(t *testing.T) {
 	paddock(t, 0, "", "rm", "/doomed", "-u", "carol", "-s", other.Addr())
 	wantMatch(t, run(0, "sessions", "--changed", "/doomed"), fmt.Sprintf(`USER\n.* delete +0x\w+ +%d +127.0.0.1:\d+ +carol\n.* create +%s`, other.ID(), show.Session(bob.ID())))
 
+	stop()
 	wantMatch(t, run(1, "sessions", "expire", show.Session(alice.ID())), "only the super user")
 	wantMatch(t, run(0, "sessions", "expire", show.Session(alice.ID()), "-u", "super"), "has ended")
 	wantMatch(t, run(0, "ls", "/lock"), "^a\n$")
