@@ -61,7 +61,7 @@ func (l *loader) chooseAuthentication() {
 			l.warn(file, "gives users whom no ACL can name: add authProvider.1=%sSASLAuthenticationProvider", providerPackage)
 		}
 	} else if section, _ := l.effective("sasl.serverconfig"); section.value != "" {
-		l.refuse(section, "names a section of no file: set %s", jaasKey)
+		l.warn(section, "names a section of no file, so SASL is off, as in ZooKeeper: to offer it, set %s", jaasKey)
 	}
 	if e, _ := l.effective("SASLAuthenticationProvider.superPassword"); e.value != "" {
 		if _, listed := s.SASLPasswords["super"]; listed {

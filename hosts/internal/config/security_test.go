@@ -122,3 +122,10 @@ func TestJAASFileForClientsLeavesSASLOff(t *testing.T) {
 	}
 	wantWarning(t, c, "so SASL is off")
 }
+
+func TestSectionOfNoFileLeavesSASLOff(t *testing.T) {
+	const section = minimal + "sasl.serverconfig=Server\n"
+	wantWarning(t, mustLoad(t, section, Options{}), "so SASL is off")
+	_, err := load(t, section+"sessionRequireClientSASLAuth=true", Options{})
+	wantError(t, err, "not offered")
+}
