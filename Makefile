@@ -138,7 +138,7 @@ compare:
 	@PADDOCK_SHARED='$(PADDOCK_SHARED)' PADDOCK_ZK39_CLASSPATH='$(PADDOCK_ZK39_CLASSPATH)' \
 		go test -tags compare -count=1 -parallel=4 -timeout=20m $(GOTESTFLAGS) ./conformance/zookeeper $(ARGS)
 
-# The long tests of observing ZooKeeper, which make compare skips.
+# The long tests of observing ZooKeeper and of swapping its members, which make compare skips.
 rolls:
 	@$(MAKE) --no-print-directory compare GOTESTFLAGS="-run 'Observer|Roll' -parallel=1 -timeout=0 $(GOTESTFLAGS)" ARGS='-long $(ARGS)'
 

@@ -42,6 +42,7 @@ func pathAt(zxid int64) string { return fmt.Sprintf("/z%x", zxid) }
 // writeAsZooKeeper adds a log that creates a node at each zxid.
 func (m *machine) writeAsZooKeeper(zxids []int64, currentEpoch, acceptedEpoch int64) {
 	w, dir := m.w, m.dir()
+	m.zooKeepersEpoch = currentEpoch
 	w.must(dir.Fs.MkdirAll(dir.SnapshotDir, 0o755))
 	w.must(dir.Fs.MkdirAll(dir.LogDir, 0o755))
 	w.must(dir.WriteSnapshot(state.New(), snapshot.Format{}))

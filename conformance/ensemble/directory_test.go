@@ -18,6 +18,7 @@ func (m *machine) dir() store.Dir {
 }
 
 // checkDirectory fails unless ZooKeeper would start, as a member, on the files as they are now.
+// In the middle of an install it must refuse instead, rather than stand for election with an epoch whose history is not there.
 func (m *machine) checkDirectory() {
 	dir := m.dir()
 	files, err := dir.List()
@@ -46,7 +47,17 @@ func (m *machine) checkDirectory() {
 		m.w.must(err)
 		return epoch
 	}
-	if current, accepted := epochIn("currentEpoch"), epochIn("acceptedEpoch"); current < txn.Epoch(last) || current > accepted {
+	var record struct {
+		Installing    any
+		CommittedZxid int64
+	}
+	_, _ = dir.ReadMemberRecord(&record) // a damaged one has no install
+	current, accepted := epochIn("currentEpoch"), epochIn("acceptedEpoch")
+	switch installing := record.Installing != nil; {
+	case installing && accepted == 0 && current > 0:
+	case installing && m.zooKeepersEpoch > 0 && current > m.zooKeepersEpoch && txn.Epoch(last) <= m.zooKeepersEpoch && last != record.CommittedZxid:
+		m.w.failf("member %d is installing, and ZooKeeper would start with currentEpoch %d and only zxid %#x", m.id, current, last)
+	case current < txn.Epoch(last) || current > accepted:
 		m.w.failf("member %d ends at zxid %#x, with currentEpoch %d and acceptedEpoch %d", m.id, last, current, accepted)
 	}
 }

@@ -15,6 +15,8 @@ import (
 
 // A machine outlasts the processes that run on it.
 type machine struct {
+	zooKeepersEpoch int64 // in the directory that writeAsZooKeeper made
+
 	w    *world
 	id   roster.ID
 	file roster.Roster // as its zoo.cfg has it

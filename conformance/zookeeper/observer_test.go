@@ -25,6 +25,9 @@ func onlyIfLong(t *testing.T) {
 	}
 }
 
+// electingEnsemble is for tests that make ZooKeeper elect. On a busy machine a follower can give up on a new leader, which then waits for all of initLimit.
+func electingEnsemble() launch.Config { return calmEnsemble().With("initLimit=10") }
+
 // observerOf returns the config of an observer: a member's, with a directory and a port of its own.
 func observerOf(member launch.Config) launch.Config {
 	member.DataDir, member.Port = "", 0
@@ -67,7 +70,7 @@ func TestObserverHasTheSameTree(t *testing.T) {
 }
 
 func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
-	configs := launch.EnsembleConfigs(t, 3, calmEnsemble().With("reconfigEnabled=true"))
+	configs := launch.EnsembleConfigs(t, 3, electingEnsemble().With("reconfigEnabled=true"))
 	members := zooKeeper.StartEnsemble(t, configs)
 	leader := launch.Find(t, members, "leader")
 	survivor := members[(leader+1)%3]

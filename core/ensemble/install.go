@@ -105,7 +105,11 @@ func (m *Member) completeInstall(r *record) (*record, error) {
 	if !r.Installing.Empty {
 		incoming = store.File{Path: m.incomingPath(), Zxid: r.CommittedZxid, Compression: r.Installing.Compression}
 	}
-	// ZooKeeper does not start on a snapshot that is past currentEpoch.
+	// Meanwhile the files have less history than their epoch claims, and ZooKeeper could win an election with them.
+	// It does not start while acceptedEpoch is below currentEpoch.
+	if err := m.dir.WriteEpoch(acceptedEpochName, 0); err != nil {
+		return nil, err
+	}
 	current, err := m.dir.ReadEpoch(currentEpochName)
 	if err == nil && current < r.lastEpoch() {
 		err = m.dir.WriteEpoch(currentEpochName, r.lastEpoch())
@@ -117,6 +121,9 @@ func (m *Member) completeInstall(r *record) (*record, error) {
 		return nil, err
 	}
 	if err := m.dir.WriteEpoch(currentEpochName, r.lastEpoch()); err != nil {
+		return nil, err
+	}
+	if err := m.dir.WriteEpoch(acceptedEpochName, r.Term); err != nil {
 		return nil, err
 	}
 	if r.Installing.Empty {

@@ -55,7 +55,7 @@ func (r *record) checkVoters(configured []roster.ID) error {
 		return nil
 	}
 	return fmt.Errorf("ZooKeeper's participants are the servers %v, and this member's config file has %v, so each side could find "+
-		"a majority of its own: copy the server lines from /zookeeper/config, and start again", r.Voters, configured)
+		"a majority of its own: copy the server lines from /zookeeper/config or, if they have changed since, delete %s; then start again", r.Voters, configured, recordName)
 }
 
 func (r *record) checkMismatch(dir store.Dir) error {
@@ -63,7 +63,7 @@ func (r *record) checkMismatch(dir store.Dir) error {
 		return nil
 	}
 	return fmt.Errorf("stopped observing, since this server's tree differs from ZooKeeper's: %s; the directory holds the history before that "+
-		"transaction, and %q holds the transaction: if this was the right ensemble, please report it; to observe again, move the version-2 folders away",
+		"transaction, and %q holds the transaction: if this was the right ensemble, please report it; a swapped member can go back to ZooKeeper, and an observer needs an empty directory",
 		r.Mismatch.Problem, recordPath(dir))
 }
 
@@ -77,6 +77,14 @@ func CheckDirectory(dir store.Dir, voters []roster.ID) error {
 	}
 	r, _, err := readRecord(dir)
 	return cmp.Or(joinedErr, err, r.checkMismatch(dir), r.checkVoters(voters))
+}
+
+// IsZooKeepers reports whether a directory is that of a ZooKeeper ensemble's member, and has nothing from a Paddock
+// ensemble. It says no if a file cannot be read, which opening the directory reports.
+func IsZooKeepers(dir store.Dir) bool {
+	joined, err := hasJoined(dir)
+	epoch, _ := dir.ReadEpoch(store.CurrentEpochName)
+	return err == nil && !joined && epoch > 0
 }
 
 func hasJoined(dir store.Dir) (bool, error) {

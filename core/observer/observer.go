@@ -192,6 +192,10 @@ func (o *Observer) takeMembership(text string) bool {
 		o.stop(o.record.checkVoters(o.config.Voters))
 		return false
 	}
+	if o.record.Voters != nil && o.config.Voters != nil {
+		o.record.Voters = nil
+		o.saveRecord()
+	}
 	return true
 }
 

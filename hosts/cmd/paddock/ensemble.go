@@ -49,7 +49,7 @@ func (f *serveFlags) start(ctx context.Context, options server.Options, cfg *con
 	case cfg.Observed != nil:
 		return observing.Start(observing.Options{Server: options, Ensemble: *cfg.Observed, ConfigFs: f.configFs})
 	case cfg.Ensemble != nil:
-		return replica.Start(replica.Options{Server: options, Ensemble: *cfg.Ensemble})
+		return observing.StartMember(replica.Options{Server: options, Ensemble: *cfg.Ensemble}, cfg.Unswapped)
 	}
 	return server.Start(options)
 }

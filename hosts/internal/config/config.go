@@ -38,6 +38,7 @@ type Config struct {
 	Engine     core.Settings
 	Ensemble   *replica.Ensemble   // nil for a standalone server or an observer of ZooKeeper
 	Observed   *observing.Ensemble // nil unless the server is only an observer of ZooKeeper
+	Unswapped  observing.Ensemble  // the other members of Ensemble, for as long as they run ZooKeeper
 	Kerberos   *kerberos.Acceptor  // nil unless the JAAS file asks for it
 	Monitoring Monitoring
 	Warnings   []string // single lines, safe to print

@@ -25,7 +25,9 @@ func (l *loader) chooseRole() (own roster.Server) {
 	var observes bool
 	l.read(observeKey, strictBoolean(&observes))
 	if !observes && l.options.Observe == nil {
-		return l.chooseEnsemble()
+		own = l.chooseEnsemble()
+		l.chooseUnswapped()
+		return own
 	}
 	e := &observing.Ensemble{ID: defaultObserverID, InitLimit: usualInitLimit, SyncLimit: usualSyncLimit}
 	l.Observed = e
@@ -51,6 +53,22 @@ func (l *loader) chooseRole() (own roster.Server) {
 	}
 	e.Login = l.readQuorumLogin()
 	return own
+}
+
+// chooseUnswapped refuses nothing, since a member needs it only while the others run ZooKeeper.
+func (l *loader) chooseUnswapped() {
+	e := l.Ensemble
+	if e == nil {
+		return
+	}
+	before := len(l.problems)
+	l.Unswapped = observing.Ensemble{
+		ID: e.ID, Addresses: quorumAddresses(e.Roster, &e.ID), InitLimit: e.InitLimit, SyncLimit: e.SyncLimit, TLS: e.TLS, Login: l.readQuorumLogin(),
+	}
+	for _, problem := range l.problems[before:] {
+		l.differ(true, "This member cannot observe ZooKeeper while the members are swapped: %s", printable(problem.Error()))
+	}
+	l.problems = l.problems[:before]
 }
 
 func (l *loader) observedAddresses() (addresses []string) {

@@ -30,8 +30,8 @@ const (
 	handshakeTimeout  = 5 * time.Second
 )
 
-const errZooKeeper = refusal("it seems to be Apache ZooKeeper, which cannot share an ensemble with Paddock: " +
-	"stop every member, then start them all as one or the other")
+const errZooKeeper = refusal("it seems to be Apache ZooKeeper, or a member that looks for one: " +
+	"that is expected until every member has been swapped")
 
 type hello struct {
 	ID          roster.ID  `json:"id"`
@@ -137,7 +137,11 @@ func expectMagic(socket io.Reader) error {
 	}
 	// How ZooKeeper opens an election, joins as a follower or an observer, and starts TLS.
 	const election, follower, observer, tlsRecord = 0xffffffff, 11, 16, 0x1603
-	if n := binary.BigEndian.Uint32(first[:]); n == election || n == follower || n == observer || n>>16 == tlsRecord {
+	const quorumSASL = 0x5f243501
+	switch n := binary.BigEndian.Uint32(first[:]); {
+	case n == observer || n == quorumSASL:
+		return io.EOF // as each member that starts on ZooKeeper's directory asks, so it is worth no warning
+	case n == election || n == follower || n>>16 == tlsRecord:
 		return errZooKeeper
 	}
 	return refusal("it is not a Paddock member: peers use the first port of a server line, and clients the client port")
