@@ -21,8 +21,10 @@ public class Factory extends ServerCnxnFactory {
         StringBuilder request = new StringBuilder("start\t" + port + "\t" + server.getTxnLogFactory().getSnapDir().getParent());
         request.append("\ttickTime=" + server.getTickTime() + "\tmaxClientCnxns=" + maxClientCnxns);
         for (String key : System.getProperties().stringPropertyNames()) {
-            if (key.matches("(zookeeper|jute|znode)\\..*|java.security.auth.login.config") && !key.endsWith("serverCnxnFactory")) {
-                request.append("\t" + key.replaceFirst("^zookeeper\\.", "") + "=" + System.getProperty(key));
+            String value = System.getProperty(key);
+            boolean namesTestClass = value.matches("(outside|org.apache.zookeeper.test)\\..*"); // which neither server has
+            if (key.matches("(zookeeper|jute|znode)\\..*|java.security.auth.login.config") && !namesTestClass) {
+                request.append("\t" + key.replaceFirst("^zookeeper\\.", "") + "=" + value);
             }
         }
         Runner.ask(request.toString());
