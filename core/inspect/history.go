@@ -139,7 +139,8 @@ func (f *Filter) hasPath(path []byte) bool {
 }
 
 func (f *Filter) hasChild(c *txn.Change) bool {
-	if !f.WithChildren || !(c.Type.IsCreate() || c.Type == wire.OpDelete || c.Type == wire.OpDeleteContainer) {
+	changesParent := c.Type.IsCreate() || c.Type == wire.OpDelete || c.Type == wire.OpDeleteContainer
+	if !f.WithChildren || !changesParent {
 		return false
 	}
 	slash := bytes.LastIndexByte(c.Path, '/')

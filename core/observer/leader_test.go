@@ -2,6 +2,7 @@ package observer
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -169,7 +170,7 @@ func (h *host) follow(l *leader, random *rand.Rand) error {
 		fuzzy = random.IntN(4)
 	}
 	c, err := join(j, l.answer(j.Own.Zxid, fuzzy), io.Discard)
-	if err == ErrNeedsSnapshot {
+	if errors.Is(err, ErrNeedsSnapshot) {
 		j.WantsSnapshot = true
 		c, err = join(j, l.answer(none, fuzzy), io.Discard)
 	}

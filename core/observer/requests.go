@@ -35,9 +35,10 @@ func (o *Observer) Submit(r *replication.Request) {
 	switch h, id := r.Handshake, r.Client.SessionID; {
 	case h == nil:
 		o.sendRequest(append(wire.AppendInt64(o.buffer[:0], id), r.Frame...), r.Client.Identity.Principals()...)
-		if r.Op == wire.OpSync {
+		switch r.Op {
+		case wire.OpSync:
 			o.syncs.Push(syncSent{r.ID, replication.Granted})
-		} else if r.Op == wire.OpMulti {
+		case wire.OpMulti:
 			r.Retain()
 		}
 	case h.IsNew && h.LastZxidSeen > o.zxid():
