@@ -144,7 +144,7 @@ func TestMissingEndOfAnEpochIsRefused(t *testing.T) {
 		}
 		split.expectWholeTree(t)
 		missing := split.list(t).Logs[1]
-		split.without(t, missing).expectRefusal(t, split.newestLog(t).Path, store.LogName(missing.Zxid), "zxid "+hex(missing.Zxid-1))
+		split.without(t, missing).expectRefusal(t, split.newestLog(t).Path, "zxid "+hex(missing.Zxid-1))
 	}
 	if epochs != 3 {
 		t.Errorf("found %d changes of epoch", epochs)
@@ -153,16 +153,18 @@ func TestMissingEndOfAnEpochIsRefused(t *testing.T) {
 
 func TestMissingNewestLogIsRefused(t *testing.T) {
 	t.Parallel()
+	// The server cannot know the name of a log that is gone.
+	wantedLog := func(log store.File) string { return "the newest log, which goes on after zxid " + hex(log.Zxid-1) }
 	forPaddocksDirectories(t, func(t *testing.T, d directory) {
 		log := d.newestLog(t)
-		d.without(t, log).expectRefusal(t, filepath.Dir(log.Path), filepath.Base(log.Path))
-		d.without(t, d.list(t).Logs...).expectRefusal(t, filepath.Base(log.Path))
+		d.without(t, log).expectRefusal(t, filepath.Dir(log.Path), wantedLog(log))
+		d.without(t, d.list(t).Logs...).expectRefusal(t, wantedLog(log))
 		d.write(t, log.Path, nil)
-		d.expectRefusal(t, filepath.Base(log.Path))
+		d.expectRefusal(t, wantedLog(log))
 	})
 	t.Run("Paddock after ZooKeeper", func(t *testing.T) {
 		d := zooKeeperDirectory(t, "standalone").expectWholeTree(t)
-		d.without(t, d.newestLog(t)).expectRefusal(t, filepath.Base(d.newestLog(t).Path))
+		d.without(t, d.newestLog(t)).expectRefusal(t, wantedLog(d.newestLog(t)))
 	})
 }
 
