@@ -176,6 +176,9 @@ func flagsLast(entries []entry) []entry {
 
 func (l *loader) apply(k key, e entry) {
 	if k.set == nil {
+		if e.afterBOM && slices.Contains(relaxingKeys, e.key) {
+			l.refuseAfterBOM(e)
+		}
 		return
 	}
 	before := l.Engine
@@ -189,9 +192,18 @@ func (l *loader) apply(k key, e entry) {
 		l.Engine = before // later steps compute with it
 		l.refuse(e, "%v%s", err, hint)
 	case e.afterBOM && k.traits&loosens != 0 && !reflect.DeepEqual(before, l.Engine):
-		l.refuse(e, "follows a byte order mark, which hides it from ZooKeeper, and it would make "+
-			"this server less safe: remove the line, or save the file without the mark")
+		l.refuseAfterBOM(e)
 	case warning != "":
 		l.warn(e, "%s%s", warning, hint)
 	}
+}
+
+// relaxingKeys can turn off a check or replace a password. They have no setter whose effect apply could see.
+var relaxingKeys = strings.Fields(`
+	ssl.clientAuth ssl.hostnameVerification ssl.crl ssl.quorum.hostnameVerification ssl.quorum.clientHostnameVerification ssl.quorum.crl
+	metricsProvider.ssl.need.client.auth SASLAuthenticationProvider.superPassword`)
+
+func (l *loader) refuseAfterBOM(e entry) {
+	l.refuse(e, "follows a byte order mark, which hides it from ZooKeeper, and it can make "+
+		"this server less safe: remove the line, or save the file without the mark")
 }

@@ -149,6 +149,13 @@ func TestPrecedenceIsZooKeepers(t *testing.T) {
 	wantWarning(t, mustLoad(t, minimal+"snapCount=10", flags("snapCount=10")), "")
 }
 
+func TestFileCannotTurnOffTheJVMsRevocationCheck(t *testing.T) {
+	const tls = "secureClientPort=2281\nssl.keyStore.location=/k\nssl.trustStore.location=/t\n"
+	if c := mustLoad(t, minimal+tls+jvmRevocationKey+"=false", flags(jvmRevocationKey+"=true")); !c.TLS.CheckCRL {
+		t.Error("revoked certificates are accepted")
+	}
+}
+
 func TestAllProblemsAreReportedTogether(t *testing.T) {
 	_, err := load(t, minimal+"tickTime=2s\ngroup.1=1:2\ndataLogdir=/l", Options{})
 	wantError(t, err, "zoo.cfg:3: tickTime", "zoo.cfg:4: group.1", "zoo.cfg:5: dataLogdir")

@@ -30,6 +30,8 @@ func (l *loader) listDifferences() {
 		k, _ := l.keys.find(name)
 		e, _ := l.effective(name)
 		l.differ(k.traits&jvmOnly != 0 && e.inFile(), "%s takes effect. ZooKeeper ignores it in this file, and reads it only from -D.", e)
+		l.differ(e.unprefixed && k.support == honoured && k.traits&jvmOnly == 0 && !strings.HasPrefix(name, "paddock."),
+			"%s takes effect. ZooKeeper ignores it, since it lacks %s in front.", e, propertyPrefix)
 		if k.support == ignored {
 			unused = append(unused, printable(name))
 		}
@@ -47,6 +49,8 @@ func (l *loader) listMonitoringDifferences() {
 	if metrics == "" && m.MetricsTLS != nil {
 		metrics = m.MetricsTLS.Listen
 	}
+	l.differ(metrics != "" && !l.isGiven("metricsProvider.className"),
+		"The metrics port opens at %s, though no metricsProvider.className is given. To keep it closed, remove the key that gives its port.", metrics)
 	host, _, _ := net.SplitHostPort(metrics)
 	l.differ(!isEveryInterface(host) && !l.isGiven("metricsProvider.httpHost"),
 		"The metrics port moves to %s. To keep it on every interface, set metricsProvider.httpHost=0.0.0.0.", metrics)

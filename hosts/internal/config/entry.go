@@ -27,6 +27,7 @@ type entry struct {
 	text        string // as the file has it, with its escapes and continuations
 	afterBOM    bool   // ZooKeeper takes the mark for part of the key
 	afterSecret bool   // so it may be the secret's wrapped tail
+	unprefixed  bool   // a -D without propertyPrefix
 }
 
 func (e entry) inFile() bool { return e.file != "" }
@@ -55,11 +56,11 @@ func readProperties(args []string) ([]entry, error) {
 	var entries []entry
 	for i, arg := range args {
 		name, value, _ := strings.Cut(arg, "=") // to Java, a name alone has the empty value
-		name = strings.TrimPrefix(trim(name), propertyPrefix)
+		name, prefixed := strings.CutPrefix(trim(name), propertyPrefix)
 		if name == "" {
 			return nil, errors.Errorf("-D number %d is not of the form key=value", i+1)
 		}
-		entries = append(entries, entry{key: name, value: trim(value)})
+		entries = append(entries, entry{key: name, value: trim(value), unprefixed: !prefixed})
 	}
 	return entries, nil
 }

@@ -45,7 +45,10 @@ func TestUnreadableFiles(t *testing.T) {
 }
 
 func TestByteOrderMarkNeverWakesARiskyLine(t *testing.T) {
-	for _, line := range []string{"skipACL=yes", "forceSync=no", "4lw.commands.whitelist=*", "snapshot.trust.empty=true"} {
+	for _, line := range []string{
+		"skipACL=yes", "forceSync=no", "4lw.commands.whitelist=*", "snapshot.trust.empty=true",
+		"ssl.clientAuth=none", "ssl.quorum.hostnameVerification=false", "metricsProvider.ssl.need.client.auth=false",
+	} {
 		_, err := load(t, "\uFEFF"+line+"\n"+minimal, Options{})
 		wantError(t, err, "zoo.cfg:1", "byte order mark")
 	}

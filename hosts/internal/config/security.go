@@ -34,6 +34,7 @@ func securityKeys(s *core.Settings) table {
 		{"ensembleAuthName", honoured, traits, list(&security.EnsembleNames)},
 		{"audit.enable", honoured, traits, onOrOff(&security.Audit)},
 		{jaasKey, honoured, traits | jvmOnly, nil},
+		{jvmRevocationKey, honoured, traits | jvmOnly, nil},
 	}
 	for _, name := range strings.Fields(`
 		sasl.serverconfig SASLAuthenticationProvider.superPassword sessionRequireClientSASLAuth enforce.auth.enabled enforce.auth.schemes
@@ -41,7 +42,7 @@ func securityKeys(s *core.Settings) table {
 		ssl.keyStore.location ssl.keyStore.password ssl.keyStore.passwordPath ssl.keyStore.type
 		ssl.trustStore.location ssl.trustStore.password ssl.trustStore.passwordPath ssl.trustStore.type
 		ssl.hostnameVerification ssl.clientHostnameVerification ssl.allowReverseDnsLookup
-		client.portUnification ssl.crl ssl.ocsp ` + jvmRevocationKey) {
+		client.portUnification ssl.crl ssl.ocsp`) {
 		keys = append(keys, key{name, honoured, traits, nil})
 	}
 	return keys
