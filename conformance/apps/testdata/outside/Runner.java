@@ -41,7 +41,10 @@ public class Runner implements TestExecutionListener {
 
     @Override
     public void executionFinished(TestIdentifier test, TestExecutionResult result) {
-        if (!test.isTest()) return;
+        if (!test.isTest()) {
+            result.getThrowable().ifPresent(Throwable::printStackTrace); // why a whole class did not run
+            return;
+        }
         String name = ((MethodSource) test.getSource().get()).getMethodName();
         String invocation = test.getUniqueIdObject().getLastSegment().getValue();
         if (invocation.startsWith("#")) name += "[" + invocation.substring(1) + "]";
