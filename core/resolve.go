@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/afero"
 
@@ -24,23 +25,39 @@ type Setting struct {
 	Key   string
 	Value reflect.Value
 	Tag   reflect.StructTag
+
+	index       int
+	least, most int64
+	choices     []string
 }
 
-// All returns the settings, through which s can be read and changed.
-func (s *Settings) All() (all []Setting) {
-	fields := reflect.ValueOf(s).Elem()
-	for i := range fields.NumField() {
-		if field := fields.Type().Field(i); field.Type.Kind() != reflect.Struct {
-			all = append(all, Setting{field.Tag.Get("json"), fields.Field(i), field.Tag})
+// parsedTags has each Setting without its Value. Parsing them for each engine would be much of a start on the JVM.
+var parsedTags = sync.OnceValue(func() (all []Setting) {
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		if field.Type.Kind() == reflect.Struct {
+			continue
 		}
+		s := Setting{Key: field.Tag.Get("json"), Tag: field.Tag, index: field.Index[0]}
+		s.least, s.most = s.Number("min", math.MinInt64), s.Number("max", math.MaxInt32)
+		if list, limited := s.Tag.Lookup("oneOf"); limited {
+			s.choices = strings.Split(list, ",")
+		}
+		all = append(all, s)
+	}
+	return all
+})
+
+// All returns the settings, through which s can be read and changed.
+func (s *Settings) All() []Setting {
+	all, fields := slices.Clone(parsedTags()), reflect.ValueOf(s).Elem()
+	for i := range all {
+		all[i].Value = fields.Field(all[i].index)
 	}
 	return all
 }
 
 // Bounds returns the least and the most that a number may be.
-func (s Setting) Bounds() (least, most int64) {
-	return s.Number("min", math.MinInt64), s.Number("max", math.MaxInt32)
-}
+func (s Setting) Bounds() (least, most int64) { return s.least, s.most }
 
 // Number returns the value of a numeric tag.
 func (s Setting) Number(tag string, ifAbsent int64) int64 {
@@ -52,12 +69,7 @@ func (s Setting) Number(tag string, ifAbsent int64) int64 {
 }
 
 // Choices returns the values that a string may have, or nil if it may have any.
-func (s Setting) Choices() []string {
-	if list, limited := s.Tag.Lookup("oneOf"); limited {
-		return strings.Split(list, ",")
-	}
-	return nil
-}
+func (s Setting) Choices() []string { return slices.Clone(s.choices) }
 
 func (s Setting) resolve() error {
 	if s.Value.CanInt() {
@@ -67,8 +79,8 @@ func (s Setting) resolve() error {
 		}
 		s.Value.SetInt(max(number, 0))
 	}
-	if choices := s.Choices(); choices != nil && !slices.Contains(choices, s.Value.String()) {
-		return fmt.Errorf("%s is %q: make it one of %q", s.Key, s.Value.String(), choices)
+	if s.choices != nil && !slices.Contains(s.choices, s.Value.String()) {
+		return fmt.Errorf("%s is %q: make it one of %q", s.Key, s.Value.String(), s.choices)
 	}
 	return nil
 }

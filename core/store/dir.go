@@ -42,7 +42,7 @@ type Dir struct {
 // NewDir returns the Dir for ZooKeeper's dataDir and dataLogDir. The latter may be empty.
 func NewDir(fs afero.Fs, dataDir, dataLogDir string) Dir {
 	d := Dir{fs, filepath.Join(dataDir, VersionDir), filepath.Join(cmp.Or(dataLogDir, dataDir), VersionDir)}
-	if SameFolder(fs, d.SnapshotDir, d.LogDir) {
+	if d.LogDir != d.SnapshotDir && SameFolder(fs, d.SnapshotDir, d.LogDir) {
 		d.LogDir = d.SnapshotDir
 	}
 	return d

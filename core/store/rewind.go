@@ -16,7 +16,10 @@ import (
 )
 
 // A Rewind is recorded in the name of a file, where no damage to the contents can reach it.
-const rewindName = "paddock.rewound.%x-%x"
+const (
+	rewindPrefix = "paddock.rewound."
+	rewindName   = rewindPrefix + "%x-%x"
+)
 
 // A Rewind is a restore or a repair: history was kept up to one zxid, and resumed at a
 // much later one. A client that has seen a zxid between them knows of writes that are gone.
@@ -33,6 +36,9 @@ func (d Dir) Rewinds(zxid int64) ([]Rewind, error) {
 	infos, err := afero.ReadDir(d.Fs, d.SnapshotDir)
 	var rewinds []Rewind
 	for _, info := range infos {
+		if !strings.HasPrefix(info.Name(), rewindPrefix) { // Sscanf fails by a panic, which is slow in WebAssembly
+			continue
+		}
 		var r Rewind
 		_, _ = fmt.Sscanf(info.Name(), rewindName, &r.Kept, &r.Resumed) // any other name fails the test below
 		if info.Name() == r.name() && r.Resumed <= zxid {
