@@ -76,11 +76,17 @@ func (s *server) onNode(work sessionMethod) method {
 	})
 }
 
+// A load names the explorer's own session, which on a quiet server is the busiest.
+type load struct {
+	*online.Top
+	OwnSession int64 `json:"ownSession"`
+}
+
 // top still gives the members to a user who may not see the clients.
 func (s *server) top(ctx context.Context, q *query) (any, error) {
 	top, err := s.Top(ctx, q.Sort, topRows)
 	if err == nil {
-		return top, nil
+		return load{top, s.SessionID()}, nil
 	}
 	top, membersErr := s.Members(ctx)
 	if membersErr != nil {

@@ -45,6 +45,12 @@ func TestWithoutWriteOrConsTheTreeAndTheMembersShow(t *testing.T) {
 	}
 }
 
+func TestTheLoadNamesTheExplorersOwnSession(t *testing.T) {
+	site := liveSite(t, false)
+	own := regexp.MustCompile(`"session":(\d+)`).FindStringSubmatch(post(site, "sessions", "{}"))[1]
+	wantText(t, post(site, "top", "{}"), `"ownSession":`+own)
+}
+
 func TestAChangeThatWasNotShownIsNeverOverwritten(t *testing.T) {
 	const done, conflict = `{"result":null}`, `"conflict":true`
 	site := liveSite(t, true)

@@ -8,7 +8,7 @@ import { call } from "./host.js";
  * @typedef {{requests?: bigint | number, reads?: bigint | number, writes?: bigint | number, bytes?: bigint | number, watchEvents?: bigint | number}} Rates
  * @typedef {{problems?: string[], notes?: string[]}} Gaps
  * @typedef {{session: bigint, member: string, address: string, user?: string}} Client
- * @typedef {Gaps & {members: (Rates & {member: string, role: string, lag: bigint | null, connections: bigint})[], sessions?: (Rates & Client)[], paths?: (Rates & {path: string})[]}} Top
+ * @typedef {Gaps & {members: (Rates & {member: string, role: string, lag: bigint | null, connections: bigint})[], sessions?: (Rates & Client)[], paths?: (Rates & {path: string})[], ownSession?: bigint}} Top
  * @typedef {Client & {connected: boolean, identities: string[] | null, timeoutMs: bigint | null, ephemerals: bigint | null, watches: bigint | null, path?: string}} Session
  */
 
@@ -55,8 +55,10 @@ export class Activity {
       const name = member === role ? "" : element("b", "", member);
       return element("li", "", name, element("span", `badge ${role}`, role), element("span", "muted", facts.filter(Boolean).join(" · ")));
     }));
+    /** @param {Client} client */
+    const user = (client) => (client.session === top.ownSession ? element("i", "muted", "this explorer") : figure(client.user));
     showTable("top-sessions", ["Session", "Address", "User", "Member", ...this.#rateHeadings()], (top.sessions ?? []).map((s) =>
-      [link(hex(s.session), () => this.#links.showSession(s.session)), s.address, figure(s.user), s.member, ...rateCells(s)]));
+      [link(hex(s.session), () => this.#links.showSession(s.session)), s.address, user(s), s.member, ...rateCells(s)]));
     showTable("top-paths", ["Path", ...this.#rateHeadings()], (top.paths ?? []).map((p) =>
       [link(p.path, () => this.#links.select(p.path), "path"), ...rateCells(p)]));
   }

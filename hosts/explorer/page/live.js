@@ -4,7 +4,7 @@ import { Activity, clientText, gapsText } from "./activity.js";
 import { readAddress, writeAddress } from "./address.js";
 import { byId, element, inputById, link, showList, showText } from "./dom.js";
 import { Editor } from "./editor.js";
-import { hex, isPath, messageOf, time } from "./format.js";
+import { hex, isPath, messageOf, parentOf, time } from "./format.js";
 import { call } from "./host.js";
 import { LiveTree } from "./live-tree.js";
 import { showAbsence, showNode } from "./node.js";
@@ -24,7 +24,8 @@ export class Live {
   #chroot;
   /** The path and Stat that the node's panes show. */
   #shown = "";
-  #isHeld = false;
+  /** Which answers can change while the node does not. */
+  #askAgain = { holders: false, history: false };
   #search = inputById("search");
   #tree = new Tree({ onSelect: (path) => this.#show(path), onToggle: () => this.refresh(), onScroll: () => this.refresh() });
   #liveTree = new LiveTree(this.#tree);
@@ -91,6 +92,11 @@ export class Live {
 
   /** @param {string} path */
   #show(path) {
+    if (path !== this.#path) {
+      // A silent member delays these by seconds, and the last node's would pass for this one's.
+      for (const id of ["holders", "history"]) showList(id, "", []);
+      showText("history-note", "");
+    }
     [this.#path, this.#shown] = [path, ""];
     this.#editor?.offer(null);
     this.refresh();
@@ -125,20 +131,27 @@ export class Live {
 
   async #loadNode() {
     const path = this.#path;
-    const [stat] = await call("stats", { paths: [path] });
-    const shown = `${path} ${Object.values(stat ?? {})}`;
-    // A holder can lose its connection with no change to its node.
-    if (shown === this.#shown) return this.#isHeld ? this.#loadHolders(path) : undefined;
+    const [stat, parent] = await call("stats", { paths: [path, parentOf(path)] });
+    // A node that comes and goes between two refreshes leaves a trace only in its parent.
+    const shown = `${path} ${stat ? Object.values(stat) : parent?.pzxid}`;
+    if (shown !== this.#shown) {
+      this.#askAgain = { holders: true, history: true };
+      await this.#loadDetails(path, shown);
+    }
+    if (path !== this.#path) return;
+    await Promise.all([this.#askAgain.holders && this.#loadHolders(path, Boolean(stat)), this.#askAgain.history && this.#loadHistory(path)]);
+  }
+
+  /** @param {string} path @param {string} shown */
+  async #loadDetails(path, shown) {
     /** @type {Znode | null | Error} */
     const node = await call("node", { path }).catch((error) => error);
-    if (path !== this.#path) return undefined;
+    if (path !== this.#path) return;
     this.#shown = node instanceof Error ? "" : shown;
     this.#editor?.offer(node instanceof Error ? null : node);
     if (node instanceof Error) showAbsence(path, node.message);
     else if (node) showNode(node);
     else showAbsence(path, "There is no such node now.");
-    await Promise.all([this.#loadHolders(stat ? path : ""), this.#loadHistory(path)]);
-    return undefined;
   }
 
   /** @param {Client} client */
@@ -147,11 +160,12 @@ export class Live {
     return element("div", "", session, element("span", "who", clientText(client)));
   }
 
-  /** @param {string} path empty if there is no node */
-  async #loadHolders(path) {
+  /** @param {string} path @param {boolean} exists */
+  async #loadHolders(path, exists) {
     /** @type {Gaps & {sessions: Session[]}} */
-    const list = path ? await call("owner", { path }).catch((error) => ({ sessions: [], problems: [error.message] })) : { sessions: [] };
-    this.#isHeld = list.sessions.length > 0;
+    const list = exists ? await call("owner", { path }).catch((error) => ({ sessions: [], problems: [error.message] })) : { sessions: [] };
+    if (path !== this.#path) return;
+    this.#askAgain.holders = list.sessions.length > 0 || Boolean(list.problems); // a holder can lose its connection
     const note = gapsText(list) || (list.sessions.length === 0 ? "No session holds this node, or a child of it." : "");
     showList("holders", note, list.sessions.map((s) => {
       const node = link(s.path ?? "", () => this.select(s.path ?? "/"), "path");
@@ -163,6 +177,8 @@ export class Live {
   async #loadHistory(path) {
     /** @type {Gaps & {changes: (Client & {zxid: bigint, time: bigint, type: string})[], extent?: string}} */
     const history = await call("history", { path }).catch((error) => ({ changes: [], problems: [error.message] }));
+    if (path !== this.#path) return;
+    this.#askAgain.history = Boolean(history.problems);
     showText("history-note", history.extent ? `in ${history.extent}` : "");
     showList("history", gapsText(history), history.changes.map((change) => {
       const what = element("div", "", element("b", "", change.type), hex(change.zxid), element("time", "", time(change.time)));

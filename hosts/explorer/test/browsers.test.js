@@ -87,7 +87,8 @@ const scenarios = {
 
     await page.find("/counter");
     await goTo(page, "116", "0x116");
-    await goTo(page, "log.2a", "0x2a");
+    await goTo(page, "log.2b", "0x2b");
+    await goTo(page, "2a", "0x2a");
     assert.deepEqual(await page.texts("#history .current button"), ["0x2a"], "History follows, though that is not among its last 200");
     await page.reload();
     await page.sees("#node-path", "/counter");
@@ -114,6 +115,11 @@ const scenarios = {
     const [lost, gap] = await Promise.all([".lost", ".gap"].map((name) => page.locator(`#logs ${name}`).boundingBox()));
     assert.ok(lost.width > 3 * gap.width);
     await page.fits("flawed");
+    assert.ok(await page.locator("#problems").evaluate((list) => list.scrollHeight <= list.clientHeight), "all three problems show");
+    const farEnd = () => page.picture({ clip: { x: lost.x + lost.width - 12, y: lost.y, width: 10, height: lost.height } });
+    const hatched = await farEnd();
+    await page.locator("#logs .lost").evaluate((span) => span.remove());
+    assert.ok(!hatched.equals(await farEnd()), "the hatching is painted to its end");
   },
 
   async "the playground, and then dropped folders"(t, visit) {
@@ -186,10 +192,25 @@ const scenarios = {
     await page.fits("live");
     await worker.remove(`${top}/doomed`);
     await page.locator("#tree .path", { hasText: "doomed" }).waitFor({ state: "detached" });
+    await page.evaluate(() => {
+      const [{ fetch }, held] = [window, Promise.withResolvers()];
+      window.fetch = (name, request) => (name === "api/history" && request.body.includes("doomed") ? held.promise : fetch(name, request));
+      window.failOnce = () => {
+        window.fetch = fetch;
+        held.resolve(new Response("no leader", { status: 500 }));
+      };
+    });
     await page.fill("#search", `${top}/doomed`);
     await page.keyboard.press("Enter");
+    await page.getByText("There is no such node now.").waitFor();
+    assert.equal(await page.locator("#history li").count(), 0, "the last node's history is gone while this one's is awaited");
+    await page.evaluate(() => window.failOnce());
     await page.sees("#history li", new RegExp(`^delete.*${id}127.0.0.1`));
+    await new Promise((resolve) => worker.raw.transaction().create(`${top}/doomed`).remove(`${top}/doomed`).commit(resolve));
+    await page.sees("#history li:nth-child(4)", "create");
 
+    // The page reads, and so has a row, only while it shows the nodes.
+    await page.locator("#top-sessions tr", { hasText: "this explorer" }).waitFor({ state: "attached" });
     await press(page, "Activity");
     await page.click("#top-sessions >> text=Writes/s");
     await page.sees("#top-sessions tr:nth-child(2)", id);
@@ -229,8 +250,8 @@ const scenarios = {
   },
 };
 
-/** To save time, these get one width in each browser. */
-const ONCE_A_BROWSER = ["three members under load", "an export that is opened as a file"];
+/** To save time, this gets one width in each browser. */
+const ONCE_A_BROWSER = "three members under load";
 
 for (const [browserName, { launch, skip }] of Object.entries({ Chromium: chromium, Firefox: firefox })) {
   describe(browserName, { skip }, () => {
@@ -238,7 +259,7 @@ for (const [browserName, { launch, skip }] of Object.entries({ Chromium: chromiu
     after(() => browser?.close());
     for (const [width, viewport] of Object.entries(VIEWPORTS)) {
       for (const [name, scenario] of Object.entries(scenarios)) {
-        if (ONCE_A_BROWSER.includes(name) && (browserName === "Firefox") !== (width === "phone")) continue;
+        if (name === ONCE_A_BROWSER && (browserName === "Firefox") !== (width === "phone")) continue;
         test(`${browserName} on a ${width}: ${name}`, async (t) => {
           browser ??= await launch();
           await scenario(t, (url) => openPage(t, browser, url, viewport), browser, viewport);

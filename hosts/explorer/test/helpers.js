@@ -78,13 +78,14 @@ export async function openPage(t, browser, url, viewport = { width: 1100, height
   const page = await browser.newPage({ viewport });
   page.setDefaultTimeout(60_000); // for a starved machine
   const faults = [];
+  let tookPicture = false;
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   page.on("request", (request) => request.url().startsWith(url.split("#")[0]) || faults.push(request.url()));
   t.after(async () => {
     await page.close();
     // Taking a screenshot adds a style, which Firefox reports.
-    assert.deepEqual(faults.filter((fault) => !(process.env.PADDOCK_SCREENSHOTS && fault.includes("an inline style"))), []);
+    assert.deepEqual(faults.filter((fault) => !(tookPicture && fault.includes("an inline style"))), []);
   });
   const idle = () => page.locator("#panes[aria-busy=false]").waitFor({ state: "attached" });
   await page.goto(url);
@@ -102,10 +103,14 @@ export async function openPage(t, browser, url, viewport = { width: 1100, height
       await page.keys("Enter", "Home");
     },
     drop: (dir) => (browser.browserType().name() === "chromium" ? dropByDevTools(page, dir) : dropByEvent(page, dir)),
+    picture(options) {
+      tookPicture = true;
+      return page.screenshot(options);
+    },
     /** Fails if the page scrolls sideways. With PADDOCK_SCREENSHOTS it also saves a picture in that folder. */
     async fits(name) {
       const folder = process.env.PADDOCK_SCREENSHOTS;
-      if (folder) await page.screenshot({ path: join(folder, `${name}-${browser.browserType().name()}-${viewport.width}.png`), fullPage: true });
+      if (folder) await page.picture({ path: join(folder, `${name}-${browser.browserType().name()}-${viewport.width}.png`), fullPage: true });
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is wider than the window`);
     },
     async stat() {

@@ -53,6 +53,9 @@ func (e *Ensemble) Target() (servers []string, chroot string) {
 	return e.remote.loaded.Servers, e.remote.loaded.Chroot
 }
 
+// SessionID is that of the latest session. Connect must have succeeded.
+func (e *Ensemble) SessionID() int64 { return e.remote.sessionID() }
+
 // Close ends the session.
 func (e *Ensemble) Close() { e.remote.close() }
 
