@@ -19,7 +19,7 @@ func (p *Preparer) Reap() {
 			continue
 		}
 		// A pending write may have given it a child, or a later mtime.
-		if pending := p.draft.Peek(n.Path()); pending == nil || p.hasExpired(&pending.Meta) {
+		if pending := p.draft.Peek(n.Path()); pending == nil || p.hasExpired(pending.Meta) {
 			expired = append(expired, n)
 		}
 	}
@@ -39,7 +39,7 @@ func (p *Preparer) Reap() {
 	}
 }
 
-func (p *Preparer) hasExpired(m *tree.Meta) bool {
+func (p *Preparer) hasExpired(m tree.Meta) bool {
 	if m.NumChildren > 0 {
 		return false
 	}

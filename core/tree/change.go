@@ -27,12 +27,12 @@ func (t *Tree) Create(path, data, list []byte, owner Owner, parentCversion int32
 		t.removeSubtree(existing)
 		code = wire.NodeExists
 	}
-	t.capture.preserve(parent)
+	parentMeta := parent.Meta()
 	if parentCversion == txn.NextCversion {
-		parentCversion = parent.rec.meta.Cversion + 1
+		parentCversion = parentMeta.Cversion + 1
 	}
-	parent.rec.meta.childCreated(parentCversion, at.Zxid)
-	t.rehash(parent)
+	parentMeta.childCreated(parentCversion, at.Zxid)
+	t.changeMeta(parent, &parentMeta)
 	n := t.insert(parent, path, data, t.acls.Acquire(list), newMeta(owner, at))
 	t.quotaNodeCreated(parent.Path(), name)
 	t.chargeQuota(path, 1, len(data))
@@ -49,15 +49,15 @@ func (t *Tree) Delete(path []byte, zxid int64) wire.Code {
 	if !ok {
 		return wire.NoNode
 	}
-	t.capture.preserve(parent)
-	parent.rec.meta.childDeleted(zxid)
-	t.rehash(parent)
+	parentMeta := parent.Meta()
+	parentMeta.childDeleted(zxid)
+	t.changeMeta(parent, &parentMeta)
 	n, exists := t.Lookup(path)
 	if !exists {
 		return wire.NoNode
 	}
 	code, list := wire.OK, n.ACL()
-	if n.rec.meta.NumChildren > 0 {
+	if n.extension().numChildren > 0 {
 		code = wire.NotEmpty
 	}
 	t.removeSubtree(n)
@@ -75,8 +75,9 @@ func (t *Tree) SetData(path, data []byte, version int32, at Stamp) (Node, wire.C
 	}
 	growth := len(data) - n.rec.dataSize()
 	t.replaceData(n, data)
-	n.rec.meta.dataSet(version, at)
-	t.rehash(n)
+	meta := n.Meta()
+	meta.dataSet(version, at)
+	t.rehash(n, &meta)
 	t.chargeQuota(path, 0, growth)
 
 	t.observer(wire.NodeDataChanged, path, n.ACL())
@@ -89,11 +90,11 @@ func (t *Tree) SetACL(path, list []byte, aversion int32) (Node, wire.Code) {
 	if !exists {
 		return Node{}, wire.NoNode
 	}
-	t.capture.preserve(n)
-	old := n.rec.acl
-	n.rec.acl, n.rec.meta.Aversion = t.acls.Acquire(list), aversion
+	meta, old := n.Meta(), n.rec.acl
+	meta.Aversion = aversion
+	t.changeMeta(n, &meta)
+	n.rec.acl = t.acls.Acquire(list)
 	t.acls.Release(old)
-	t.rehash(n)
 	return n, wire.OK
 }
 
@@ -112,7 +113,7 @@ func (t *Tree) childrenChanged(parent Node, childPath []byte) {
 }
 
 func (t *Tree) removeSubtree(top Node) {
-	if top.rec.meta.NumChildren == 0 {
+	if top.extension().numChildren == 0 {
 		t.removeWithQuota(top)
 		return
 	}

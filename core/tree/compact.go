@@ -47,12 +47,13 @@ func (t *Tree) Compact() {
 
 func (t *Tree) beginSweep() bool {
 	used, excess := t.arena.usage()
-	used += t.records.Len() * recordBytes
-	excess += t.records.Excess() * recordBytes
+	used += t.records.Len()*recordBytes + t.extensions.Len()*extensionBytes
+	excess += t.records.Excess()*recordBytes + t.extensions.Excess()*extensionBytes
 	if excess < max(t.compaction.minExcess, used/excessDivisor) {
 		return false
 	}
 	t.records.PlanEvacuation()
+	t.extensions.PlanEvacuation()
 	t.arena.planEvacuation()
 	t.compaction.cursor = rootID
 	return true
@@ -61,7 +62,13 @@ func (t *Tree) beginSweep() bool {
 // evacuate returns the bytes that it read or moved.
 func (t *Tree) evacuate(n Node) (cost int) {
 	n.rec.blob, cost = t.arena.evacuate(n.rec.blob, n.rec.blobSize())
-	if children := int(n.rec.meta.NumChildren); children <= maxMovedChildren && t.records.ShouldMove(n.id) {
+	if old := n.rec.extension; old != 0 && t.extensions.ShouldMove(old) {
+		n.rec.extension = t.extensions.Alloc()
+		*t.extension(n.rec.extension) = *t.extension(old)
+		t.extensions.Free(old)
+		cost += extensionBytes
+	}
+	if children := int(n.extension().numChildren); children <= maxMovedChildren && t.records.ShouldMove(n.id) {
 		cost += (1+children)*recordBytes + int(n.rec.pathLen)
 		t.moveRecord(n)
 	}

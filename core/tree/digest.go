@@ -11,16 +11,7 @@ import (
 
 // A checksum is one node's share of the tree digest: a CRC-32 over its path,
 // data and metadata. The tree digest is the wrapping sum of all shares.
-type checksum struct {
-	// content is the CRC as far as the end of the data, so that a change to the
-	// metadata alone, such as a new child, need not read the data again.
-	content uint32
-	share   uint32
-}
-
-func contentCRC(path, data []byte) uint32 {
-	return crc32.Update(crc32.ChecksumIEEE(path), crc32.IEEETable, data)
-}
+type checksum uint32
 
 // A digester keeps a tree digest current.
 type digester struct {
@@ -28,11 +19,34 @@ type digester struct {
 	scratch [64]byte // here rather than on the stack, from where it would escape to the heap
 }
 
-// update recomputes a node's share after a change.
-func (d *digester) update(c *checksum, path []byte, m *Meta) {
-	if bytes.HasPrefix(path, []byte(zpath.Reserved+"/")) {
-		return // quota usage and the ensemble's members change without transactions
+// isDigested is false for quota usage and the ensemble's members, which change without transactions.
+func isDigested(path []byte) bool { return !bytes.HasPrefix(path, []byte(zpath.Reserved+"/")) }
+
+func contentCRC(path, data []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(path), crc32.IEEETable, data)
+}
+
+// update computes a node's share. content is the CRC of its path and data.
+func (d *digester) update(c *checksum, path []byte, content uint32, m *Meta) {
+	if isDigested(path) {
+		d.set(c, d.appendMeta(content, m))
 	}
+}
+
+// updateMeta is for a change to the metadata alone, such as a new child. It need not read
+// the data again: a CRC changes by the same bits whatever comes before the change.
+func (d *digester) updateMeta(c *checksum, path []byte, old, m *Meta) {
+	if isDigested(path) {
+		d.set(c, *c^d.appendMeta(0, old)^d.appendMeta(0, m))
+	}
+}
+
+func (d *digester) set(c *checksum, share checksum) {
+	d.sum += uint64(share) - uint64(*c)
+	*c = share
+}
+
+func (d *digester) appendMeta(crc uint32, m *Meta) checksum {
 	b, be := d.scratch[4:], binary.BigEndian
 	be.PutUint64(b[0:], uint64(m.Czxid))
 	be.PutUint64(b[8:], uint64(m.Mzxid))
@@ -43,18 +57,11 @@ func (d *digester) update(c *checksum, path []byte, m *Meta) {
 	be.PutUint32(b[44:], uint32(m.Cversion))
 	be.PutUint32(b[48:], uint32(m.Aversion))
 	be.PutUint64(b[52:], uint64(m.Owner))
-	d.remove(c)
-	// This is crc32.Update(c.content, b), but in 64 bytes, the least for which that uses
+	// This is crc32.Update(crc, b), but in 64 bytes, the least for which that uses
 	// the processor's carry-less multiply. A CRC's state can be folded into the next four
 	// bytes, and zeros ahead of them then change nothing.
-	binary.LittleEndian.PutUint32(b, binary.LittleEndian.Uint32(b)^^c.content)
-	c.share = crc32.Update(^uint32(0), crc32.IEEETable, d.scratch[:])
-	d.sum += uint64(c.share)
-}
-
-func (d *digester) remove(c *checksum) {
-	d.sum -= uint64(c.share)
-	c.share = 0
+	binary.LittleEndian.PutUint32(b, binary.LittleEndian.Uint32(b)^^crc)
+	return checksum(crc32.Update(^uint32(0), crc32.IEEETable, d.scratch[:]))
 }
 
 // Digest returns the tree digest.
@@ -64,10 +71,9 @@ func (t *Tree) Digest() uint64 { return t.digest.sum }
 func (t *Tree) DigestIf(nodes iter.Seq[Node], edit func(path []byte, owner Owner) ([]byte, Owner)) uint64 {
 	d := digester{sum: t.digest.sum}
 	for n := range nodes {
-		path, meta, c := n.Path(), n.rec.meta, n.rec.checksum
+		path, meta, c := n.Path(), n.Meta(), n.rec.checksum
 		path, meta.Owner = edit(path, meta.Owner)
-		c.content = contentCRC(path, n.Data())
-		d.update(&c, path, &meta)
+		d.update(&c, path, contentCRC(path, n.Data()), &meta)
 	}
 	return d.sum
 }

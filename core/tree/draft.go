@@ -143,7 +143,7 @@ func (d *Draft) addEntry(path []byte, hash uint64) *Entry {
 	}
 	e.path, e.hash, e.lastZxid = append(e.path[:0], path...), hash, 0
 	if n, ok := d.tree.find(path, hash); ok {
-		d.setState(e, State{true, n.rec.meta, n.rec.dataSize(), n.ACL(), n.rec.checksum, false})
+		d.setState(e, State{true, n.Meta(), n.rec.dataSize(), n.ACL(), n.rec.checksum, false})
 	}
 	d.index.insert(hash, e.id)
 	return e
@@ -168,34 +168,36 @@ func (d *Draft) setState(e *Entry, state State) {
 
 // Create drafts a new child of parent at e.
 func (d *Draft) Create(parent, e *Entry, data, list []byte, owner Owner) {
+	old := parent.Meta
 	parent.Meta.NumChildren++
-	parent.Meta.childCreated(parent.Meta.Cversion+1, d.at.Zxid)
-	d.rehash(parent)
-	d.setState(e, State{true, newMeta(owner, d.at), len(data), d.tree.acls.Parse(list), checksum{content: contentCRC(e.path, data)}, true})
-	d.rehash(e)
+	parent.Meta.childCreated(old.Cversion+1, d.at.Zxid)
+	d.digest.updateMeta(&parent.checksum, parent.path, &old, &parent.Meta)
+	d.setState(e, State{true, newMeta(owner, d.at), len(data), d.tree.acls.Parse(list), 0, true})
+	d.rehash(e, data)
 }
 
 // Delete drafts the removal of e from parent.
 func (d *Draft) Delete(parent, e *Entry) {
+	old := parent.Meta
 	parent.Meta.NumChildren--
 	parent.Meta.childDeleted(d.at.Zxid)
-	d.rehash(parent)
-	d.digest.remove(&e.checksum)
+	d.digest.updateMeta(&parent.checksum, parent.path, &old, &parent.Meta)
+	d.digest.set(&e.checksum, 0)
 	d.setState(e, State{})
 }
 
 // SetData drafts new data, and the next version.
 func (d *Draft) SetData(e *Entry, data []byte) {
 	e.Meta.dataSet(NextVersion(e.Meta.Version), d.at)
-	e.DataSize, e.checksum.content = len(data), contentCRC(e.path, data)
-	d.rehash(e)
+	e.DataSize = len(data)
+	d.rehash(e, data)
 }
 
 // SetACL drafts a new list, and the next aversion.
 func (d *Draft) SetACL(e *Entry, list []byte) {
-	e.Meta.Aversion = NextVersion(e.Meta.Aversion)
-	e.ACL = d.tree.acls.Parse(list)
-	d.rehash(e)
+	old := e.Meta
+	e.Meta.Aversion, e.ACL = NextVersion(old.Aversion), d.tree.acls.Parse(list)
+	d.digest.updateMeta(&e.checksum, e.path, &old, &e.Meta)
 }
 
 // Ephemerals returns copies of the paths of the nodes that a session will have, sorted.
@@ -211,4 +213,6 @@ func (d *Draft) Ephemerals(session int64) [][]byte {
 	return paths
 }
 
-func (d *Draft) rehash(e *Entry) { d.digest.update(&e.checksum, e.path, &e.Meta) }
+func (d *Draft) rehash(e *Entry, data []byte) {
+	d.digest.update(&e.checksum, e.path, contentCRC(e.path, data), &e.Meta)
+}

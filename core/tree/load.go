@@ -55,7 +55,6 @@ func (l *Loader) AddNode(path, data []byte, aclID int64, meta Meta) error {
 		list = acl.UnknownRef
 	}
 	t.acls.Retain(list)
-	meta.NumChildren = 0
 	l.last = t.insertUnindexed(parent, path, data, list, meta)
 	l.unindexed = append(l.unindexed, t.hash(path))
 	if len(l.unindexed) == indexBatch {

@@ -7,33 +7,6 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
-// nodeID numbers a record. Zero is no node.
-type nodeID = uint32
-
-const (
-	rootID nodeID = 1
-
-	nullData = -1 // as a dataLen
-
-	recordBytes = 104
-)
-
-// A record is a node's fixed-size part. It holds no pointers.
-type record struct {
-	meta     Meta
-	checksum checksum
-	acl      acl.Ref
-	blob     uint32 // in the arena: the full path, then the data
-	pathLen  int32
-	dataLen  int32
-
-	// Children form a ring in order of creation.
-	parent, firstChild, next, prev nodeID
-}
-
-func (r *record) dataSize() int { return int(max(r.dataLen, 0)) }
-func (r *record) blobSize() int { return int(r.pathLen) + r.dataSize() }
-
 // A Node is a handle on one node. It, and any slice that it returns, is valid until the tree changes
 // or is compacted, even if the change is to another node.
 type Node struct {
@@ -55,9 +28,6 @@ func (n Node) Data() []byte {
 	return n.blob()[n.rec.pathLen:]
 }
 
-// Meta returns the stored metadata, which the caller must not change.
-func (n Node) Meta() *Meta { return &n.rec.meta }
-
 // ACL returns the node's access control list.
 func (n Node) ACL() *acl.List { return n.tree.acls.Get(n.rec.acl) }
 
@@ -66,7 +36,7 @@ func (n Node) ACLRef() acl.Ref { return n.rec.acl }
 
 // Stat returns the metadata as clients see it.
 func (n Node) Stat() wire.Stat {
-	m := &n.rec.meta
+	m := n.Meta()
 	return wire.Stat{
 		Czxid: m.Czxid, Mzxid: m.Mzxid, Pzxid: m.Pzxid, Ctime: m.Ctime, Mtime: m.Mtime,
 		Version:        m.Version,
@@ -81,8 +51,9 @@ func (n Node) Stat() wire.Stat {
 // Children yields each child with its name, oldest first.
 func (n Node) Children() iter.Seq2[[]byte, Node] {
 	return func(yield func([]byte, Node) bool) {
-		id := n.rec.firstChild
-		for range n.rec.meta.NumChildren {
+		x := n.extension()
+		id := x.firstChild
+		for range x.numChildren {
 			child := n.tree.node(id)
 			if !yield(child.Path()[n.rec.pathLen+1:], child) {
 				return
@@ -96,12 +67,12 @@ func (n Node) Children() iter.Seq2[[]byte, Node] {
 func (n Node) Subtree() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		for at := n; yield(at); {
-			next := at.rec.firstChild
+			next := at.extension().firstChild
 			for next == 0 {
 				if at.id == n.id {
 					return
 				}
-				if parent := at.parent(); at.rec.next != parent.rec.firstChild {
+				if parent := at.parent(); at.rec.next != parent.extension().firstChild {
 					next = at.rec.next
 				} else {
 					at = parent
@@ -115,22 +86,23 @@ func (n Node) Subtree() iter.Seq[Node] {
 func (n Node) parent() Node { return n.tree.node(n.rec.parent) }
 
 func (n Node) link(child Node) {
+	x := n.extend()
 	child.rec.parent = n.id
-	n.rec.meta.NumChildren++
-	if n.rec.firstChild == 0 {
-		n.rec.firstChild, child.rec.next, child.rec.prev = child.id, child.id, child.id
+	x.numChildren++
+	if x.firstChild == 0 {
+		x.firstChild, child.rec.next, child.rec.prev = child.id, child.id, child.id
 		return
 	}
-	first := n.tree.record(n.rec.firstChild)
-	child.rec.next, child.rec.prev = n.rec.firstChild, first.prev
+	first := n.tree.record(x.firstChild)
+	child.rec.next, child.rec.prev = x.firstChild, first.prev
 	n.tree.record(first.prev).next = child.id
 	first.prev = child.id
 }
 
 // replaceLinksTo points the parent, siblings and children at n, which is a copy of the record oldID.
 func (n Node) replaceLinksTo(oldID nodeID) {
-	if parent := n.parent(); parent.rec.firstChild == oldID {
-		parent.rec.firstChild = n.id
+	if siblings := n.parent().extend(); siblings.firstChild == oldID {
+		siblings.firstChild = n.id
 	}
 	if n.rec.next == oldID {
 		n.rec.next, n.rec.prev = n.id, n.id
@@ -138,8 +110,9 @@ func (n Node) replaceLinksTo(oldID nodeID) {
 		n.tree.record(n.rec.prev).next = n.id
 		n.tree.record(n.rec.next).prev = n.id
 	}
-	id := n.rec.firstChild
-	for range n.rec.meta.NumChildren {
+	x := n.extension()
+	id := x.firstChild
+	for range x.numChildren {
 		child := n.tree.record(id)
 		child.parent, id = n.id, child.next
 	}
@@ -148,10 +121,11 @@ func (n Node) replaceLinksTo(oldID nodeID) {
 func (n Node) unlink(child Node) {
 	n.tree.record(child.rec.prev).next = child.rec.next
 	n.tree.record(child.rec.next).prev = child.rec.prev
-	n.rec.meta.NumChildren--
-	if n.rec.meta.NumChildren == 0 {
-		n.rec.firstChild = 0
-	} else if n.rec.firstChild == child.id {
-		n.rec.firstChild = child.rec.next
+	x := n.extend()
+	x.numChildren--
+	if x.numChildren == 0 {
+		x.firstChild = 0
+	} else if x.firstChild == child.id {
+		x.firstChild = child.rec.next
 	}
 }

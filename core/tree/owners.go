@@ -63,26 +63,28 @@ func (t *Tree) Reapable() iter.Seq[Node] {
 
 // addOwned lists a node among its session's ephemerals or the reapable nodes, if it is either.
 func (t *Tree) addOwned(n Node) {
-	if session := n.rec.meta.Owner.Session(); session != 0 {
+	owner := n.extension().owner
+	if session := owner.Session(); session != 0 {
 		nodes, ok := t.ephemerals.Get(session)
 		if !ok {
 			nodes = &nodeSet{}
 			t.ephemerals.Set(session, nodes)
 		}
 		nodes.Set(n.id, struct{}{})
-	} else if n.rec.meta.Owner.Reapable() {
+	} else if owner.Reapable() {
 		t.reapable.Set(n.id, struct{}{})
 	}
 }
 
 func (t *Tree) removeOwned(n Node) {
-	if session := n.rec.meta.Owner.Session(); session != 0 {
+	owner := n.extension().owner
+	if session := owner.Session(); session != 0 {
 		nodes, _ := t.ephemerals.Get(session)
 		nodes.Delete(n.id)
 		if nodes.Len() == 0 {
 			t.ephemerals.Delete(session)
 		}
-	} else if n.rec.meta.Owner.Reapable() {
+	} else if owner.Reapable() {
 		t.reapable.Delete(n.id)
 	}
 }

@@ -8,6 +8,7 @@ package tree
 
 import (
 	"bytes"
+	"hash/crc32"
 	"hash/maphash"
 
 	"github.com/paddock-zk/paddock/core/acl"
@@ -22,14 +23,13 @@ const (
 	pageRecords = 1 << pageShift
 )
 
-type page = [pageRecords]record
-
 // An Observer is told of each change that a watch could see, with the ACL that applies to it.
 type Observer func(event wire.EventType, path []byte, list *acl.List)
 
 // A Tree is a hierarchy of nodes. Many may read it at once, while none changes it.
 type Tree struct {
-	records    slab.Pool[*page]
+	records    slab.Pool[*[pageRecords]record]
+	extensions slab.Pool[*[pageRecords]extension]
 	arena      arena
 	compaction compaction
 	index      index
@@ -50,14 +50,17 @@ type Tree struct {
 
 func newEmpty() *Tree {
 	t := &Tree{
-		records:    slab.NewPool(pageShift, func() *page { return new(page) }),
+		records:    slab.NewPool(pageShift, func() *[pageRecords]record { return new([pageRecords]record) }),
+		extensions: slab.NewPool(pageShift, func() *[pageRecords]extension { return new([pageRecords]extension) }),
 		compaction: compaction{minExcess: minExcessBytes},
 		seed:       maphash.MakeSeed(),
 		acls:       acl.NewTable(),
 		quotas:     quotas{lengths: zpath.Lengths{}},
 		observer:   func(wire.EventType, []byte, *acl.List) {},
 	}
-	t.records.Alloc() // id 0, which stands for no node
+	// Id 0 stands for none.
+	t.records.Alloc()
+	t.extensions.Alloc()
 	t.arena.init()
 	return t
 }
@@ -130,12 +133,11 @@ func (t *Tree) insert(parent Node, path, data []byte, list acl.Ref, meta Meta) N
 func (t *Tree) insertUnindexed(parent Node, path, data []byte, list acl.Ref, meta Meta) Node {
 	n := t.node(t.records.Alloc())
 	t.capture.exclude(n.id)
-	*n.rec = record{meta: meta, acl: list, pathLen: int32(len(path)), dataLen: dataLenOf(data)}
+	*n.rec = record{acl: list, pathLen: int32(len(path)), dataLen: dataLenOf(data)}
 	n.rec.blob = t.arena.alloc(n.rec.blobSize())
 	blob := n.blob()
 	copy(blob[copy(blob, path):], data)
-	n.rec.checksum.content = contentCRC(blob, nil)
-	t.rehash(n)
+	t.rehash(n, &meta)
 
 	if n.id != rootID {
 		parent.link(n)
@@ -154,9 +156,13 @@ func (t *Tree) remove(n Node) {
 	t.byteCount -= int64(n.rec.blobSize())
 	n.parent().unlink(n)
 	t.index.remove(t.hash(n.Path()), n.id)
-	t.digest.remove(&n.rec.checksum)
+	t.digest.set(&n.rec.checksum, 0)
 	t.acls.Release(n.rec.acl)
 	t.compaction.freedBytes += recordBytes + t.arena.free(n.rec.blob, n.rec.blobSize())
+	if n.rec.extension != 0 {
+		t.compaction.freedBytes += extensionBytes
+		t.extensions.Free(n.rec.extension)
+	}
 	t.records.Free(n.id)
 }
 
@@ -172,11 +178,22 @@ func (t *Tree) replaceData(n Node, data []byte) {
 	}
 	blob := n.blob()
 	copy(blob[len(path):], data)
-	n.rec.checksum.content = contentCRC(blob, nil)
 	t.byteCount += int64(len(blob) - oldSize)
 }
 
-func (t *Tree) rehash(n Node) { t.digest.update(&n.rec.checksum, n.Path(), &n.rec.meta) }
+// rehash stores the metadata that goes with new data.
+func (t *Tree) rehash(n Node, meta *Meta) {
+	n.setMeta(meta)
+	t.digest.update(&n.rec.checksum, n.Path(), crc32.ChecksumIEEE(n.blob()), meta)
+}
+
+// changeMeta is for a change that leaves the data as it is.
+func (t *Tree) changeMeta(n Node, meta *Meta) {
+	t.capture.preserve(n)
+	old := n.Meta()
+	n.setMeta(meta)
+	t.digest.updateMeta(&n.rec.checksum, n.Path(), &old, meta)
+}
 
 func dataLenOf(data []byte) int32 {
 	if data == nil {

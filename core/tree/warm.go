@@ -24,7 +24,7 @@ func (t *Tree) Warm(paths [][]byte) (sum uint32) {
 		}
 	}
 	for _, r := range found {
-		sum += uint32(r.meta.Czxid) + r.checksum.share + r.prev
+		sum += uint32(r.czxid) + r.prev
 	}
 	for _, r := range found {
 		if blob := t.arena.bytes(r.blob, r.blobSize()); len(blob) > 0 {

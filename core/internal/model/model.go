@@ -29,7 +29,7 @@ type Node struct {
 type Nodes map[string]Node
 
 // NodeOf copies a node out of a tree.
-func NodeOf(n tree.Node) Node { return Node{bytes.Clone(n.Data()), n.ACL().Encoded(), *n.Meta()} }
+func NodeOf(n tree.Node) Node { return Node{bytes.Clone(n.Data()), n.ACL().Encoded(), n.Meta()} }
 
 // NodesOf copies all that can be reached from a tree's root.
 func NodesOf(t *tree.Tree) Nodes {
