@@ -7,12 +7,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/paddock-zk/paddock/conformance/internal/launch"
+	"github.com/paddock-zk/paddock/conformance/internal/proxy"
 )
 
 // load runs paddock bench against a side, and reads the side's CPU time meanwhile.
@@ -77,7 +80,10 @@ func TestStandalone(t *testing.T) {
 	paddock, zooKeeper := start(t, launch.Paddock(t), 1), warmZooKeeper(t, 1)
 	compareLoad(t, "getData", paddock, zooKeeper, "--reads=1")
 	compareLoad(t, "setData", paddock, zooKeeper, "--reads=0")
+	compareLoad(t, "set1KiB", paddock, zooKeeper, "--reads=0 --value-size=1024")
 	compareLoad(t, "90%reads", paddock, zooKeeper, "--reads=0.9")
+	compareLoad(t, "get100KiB", paddock, zooKeeper, "--reads=1 --value-size=102400 --nodes=100 --depth=2")
+	compareLoad(t, "1000connections", paddock, zooKeeper, "--connections=1000 --depth=1")
 	compareLoad(t, "oneClient", paddock, zooKeeper, "--reads=0 --connections=1 --depth=1")
 	t.Run("wasm", func(t *testing.T) {
 		compareLoad(t, "getData", start(t, launch.Wasm(t), 1), zooKeeper, "--reads=1")
@@ -85,7 +91,59 @@ func TestStandalone(t *testing.T) {
 }
 
 func TestThreeMembers(t *testing.T) {
-	compareLoad(t, "setData", start(t, launch.Paddock(t), 3), warmZooKeeper(t, 3), "--reads=0")
+	paddock, zooKeeper := start(t, launch.Paddock(t), 3), warmZooKeeper(t, 3)
+	compareLoad(t, "setData", paddock, zooKeeper, "--reads=0")
+	compareLoad(t, "300connections", paddock, zooKeeper, "--connections=300 --depth=1")
+	compareLoad(t, "oneClientEach", paddock, zooKeeper, "--reads=0 --connections=3 --depth=1")
+}
+
+// TestDistantMembers gives each link a round trip of 5 ms.
+func TestDistantMembers(t *testing.T) {
+	startApart := func(program launch.Program) side {
+		configs := launch.EnsembleConfigs(t, 3, config)
+		network, _ := launch.BehindProxies(t, configs)
+		for from := range len(configs) + 1 {
+			for to := range len(configs) + 1 {
+				network.Set(proxy.Route{From: from, To: to}, proxy.Condition{Delay: 2500 * time.Microsecond})
+			}
+		}
+		return program.StartEnsemble(t, configs)
+	}
+	paddock, zooKeeper := startApart(launch.Paddock(t)), startApart(launch.ZooKeeper39AtFullSpeed(t))
+	load(t, zooKeeper, "--reads=0.5", 3**warmup)
+	compareLoad(t, "setData", paddock, zooKeeper, "--reads=0")
+	compareLoad(t, "oneClientEach", paddock, zooKeeper, "--reads=0 --connections=3 --depth=1 --nodes=100")
+}
+
+func TestTLS(t *testing.T) {
+	key, certificate := launch.SelfSigned(t, time.Now().Add(24*time.Hour))
+	pem := filepath.Join(t.TempDir(), "keys.pem")
+	if err := os.WriteFile(pem, append(key, certificate...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	startSecure := func(program launch.Program) side {
+		port := launch.FreePort(t)
+		server := program.Start(t, config.With(
+			"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory", "secureClientPortAddress=127.0.0.1",
+			fmt.Sprint("secureClientPort=", port), "ssl.keyStore.location="+pem, "ssl.trustStore.location="+pem))
+		server.Addr = fmt.Sprint("127.0.0.1:", port)
+		return side{server}
+	}
+	paddock, zooKeeper := startSecure(launch.Paddock(t)), startSecure(launch.ZooKeeper39AtFullSpeed(t))
+	flags := "--tls-ca=" + pem + " --tls-cert=" + pem
+	load(t, zooKeeper, flags+" --reads=0.5", *warmup)
+	compareLoad(t, "90%reads", paddock, zooKeeper, flags)
+	compareLoad(t, "1000connections", paddock, zooKeeper, flags+" --connections=1000 --depth=1")
+}
+
+// TestJavaClient has ZooKeeper's own client make the load: 32 sessions, each with a thread that waits for every reply.
+func TestJavaClient(t *testing.T) {
+	compare(t, start(t, launch.Paddock(t), 1), warmZooKeeper(t, 1), func(t *testing.T, s side) []figure {
+		command := launch.Java(t, os.Getenv("PADDOCK_ZK39_CLASSPATH"), "testdata/Load.java", s.addrs(), fmt.Sprint(seconds.Milliseconds()))
+		figures := []figure{{name: "ops/s"}, {name: "p50 ms"}, {name: "p99.9 ms"}}
+		must(fmt.Sscan(string(must(command.Output())), &figures[0].value, &figures[1].value, &figures[2].value))
+		return figures
+	})
 }
 
 func TestOtherLoads(t *testing.T) {
@@ -93,7 +151,6 @@ func TestOtherLoads(t *testing.T) {
 	compareLoad(t, "churn", paddock, zooKeeper, "--workload=churn")
 	compareLoad(t, "multiOf50", paddock, zooKeeper, "--workload=multi --depth=4")
 	compareLoad(t, "get1KiB", paddock, zooKeeper, "--reads=1 --value-size=1024")
-	compareLoad(t, "set1KiB", paddock, zooKeeper, "--reads=0 --value-size=1024")
 	compareLoad(t, "get500KiB", paddock, zooKeeper, "--reads=1 --value-size=512000 --nodes=100 --depth=2")
 	compareLoad(t, "set500KiB", paddock, zooKeeper, "--reads=0 --value-size=512000 --nodes=100 --depth=2")
 	compareLoad(t, "5000connections", paddock, zooKeeper, "--connections=5000 --depth=1")

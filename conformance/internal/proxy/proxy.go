@@ -24,7 +24,7 @@ const (
 
 var callerInHandshake = regexp.MustCompile(`"id":(\d+),`)
 
-// A Route is one direction between two members, by their ids.
+// A Route is one direction between two members, by their ids. A caller that is a ZooKeeper has the id 0.
 type Route struct{ From, To int }
 
 // A Condition is the state of a route. The zero value is healthy.
@@ -120,7 +120,7 @@ type packet struct {
 func (c *connection) count(data []byte, toCallee bool) Condition {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if toCallee && c.callerID == 0 {
+	if toCallee && c.callerID == 0 && len(c.handshake) < packetBytes {
 		c.handshake = append(c.handshake, data...)
 		if match := callerInHandshake.FindSubmatch(c.handshake); match != nil {
 			c.callerID, _ = strconv.Atoi(string(match[1])) // they are digits

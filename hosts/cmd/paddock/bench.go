@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paddock-zk/paddock/hosts/internal/bench"
+	"github.com/paddock-zk/paddock/hosts/internal/online"
 )
 
 func newBenchCommand() *cobra.Command {
 	options, asJSON := bench.DefaultOptions(), false
+	var tlsFlags online.TLSFlags
 	command := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure the throughput and latency of any ZooKeeper server",
@@ -25,8 +27,12 @@ children of a new node, /paddock-bench-<random>. The nodes are removed at the
 end, and after Ctrl-C; a second Ctrl-C quits at once and leaves them.`,
 		Example: "  paddock bench --server 127.0.0.1:2181 --reads 0 --duration 30s",
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, _ []string) (err error) {
 			command.SilenceUsage = true
+			options.TLS, err = tlsFlags.Config()
+			if err != nil {
+				return err
+			}
 			ctx, restoreSignals := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer restoreSignals()
 			context.AfterFunc(ctx, restoreSignals)
@@ -53,6 +59,7 @@ end, and after Ctrl-C; a second Ctrl-C quits at once and leaves them.`,
 	flags.DurationVar(&options.Duration, "duration", options.Duration, "how long to measure")
 	flags.DurationVar(&options.Warmup, "warmup", options.Warmup, "how long to apply the load before measuring")
 	flags.DurationVar(&options.Timeout, "timeout", options.Timeout, "how long the server may stay silent")
+	tlsFlags.Register(flags)
 	flags.BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return command
 }

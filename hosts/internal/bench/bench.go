@@ -6,6 +6,7 @@ package bench
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -26,6 +27,7 @@ type Options struct {
 	Duration    time.Duration
 	Warmup      time.Duration // load before Duration, not measured
 	Timeout     time.Duration // how long the server may stay silent
+	TLS         *tls.Config   // nil for none
 }
 
 // DefaultOptions returns a read-mostly load on a local server.

@@ -37,9 +37,9 @@ func dial(ctx context.Context, o Options, server string) (*session, error) {
 		maxFrame *= multiSteps
 	}
 	bufferBytes := max(min(o.Depth, maxBatchBytes/maxFrame), 1) * maxFrame
-	conn, err := client.Options{Timeout: o.Timeout, MaxFrame: maxFrame, BufferBytes: bufferBytes}.Open(ctx, server)
+	conn, err := client.Options{TLS: o.TLS, Timeout: o.Timeout, MaxFrame: maxFrame, BufferBytes: bufferBytes}.Open(ctx, server)
 	if err != nil {
-		return nil, errors.Wrapf(err, "%q gave no session (check --server, that it is a ZooKeeper server without TLS, "+
+		return nil, errors.Wrapf(err, "%q gave no session (check --server, that it is a ZooKeeper server, whether it needs --tls, "+
 			"and that its maxClientCnxns allows %d connections)", server, o.Connections)
 	}
 	return &session{conn: conn, options: o, maxFrame: maxFrame}, nil

@@ -3,8 +3,6 @@ package online
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"io"
 	"os"
@@ -23,11 +21,10 @@ const defaultServer = "127.0.0.1:2181"
 
 // A remote is the flags that lead to a server, and the session that they gave.
 type remote struct {
-	server                           string
-	login                            loginFlags
-	useTLS                           bool
-	caFile, certFile, keyFile, named string
-	timeout                          time.Duration
+	server  string
+	login   loginFlags
+	tls     TLSFlags
+	timeout time.Duration
 
 	loaded *client.Options // so that the password is asked for once
 
@@ -39,11 +36,7 @@ func (m *remote) register(command *cobra.Command) {
 	set := command.Flags()
 	set.StringVarP(&m.server, "server", "s", "", "`host:port`[,host:port...][/chroot] (default $PADDOCK_SERVER, or "+defaultServer+")")
 	m.login.register(set)
-	set.BoolVar(&m.useTLS, "tls", false, "connect with TLS; each --tls-* flag implies it")
-	set.StringVar(&m.caFile, "tls-ca", "", "trust the certificates in this PEM `file`, rather than the system's")
-	set.StringVar(&m.certFile, "tls-cert", "", "present the client certificate in this PEM `file`")
-	set.StringVar(&m.keyFile, "tls-key", "", "its key's PEM `file`, if that is another")
-	set.StringVar(&m.named, "tls-server-name", "", "expect this `name` in the server's certificate, rather than its host")
+	m.tls.Register(set)
 	set.DurationVar(&m.timeout, "timeout", 15*time.Second, "how long a server may stay silent")
 }
 
@@ -59,7 +52,7 @@ func (m *remote) options() (o client.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	o.TLS, err = m.tlsConfig()
+	o.TLS, err = m.tls.Config()
 	if err != nil {
 		return o, err
 	}
@@ -73,34 +66,6 @@ func (m *remote) options() (o client.Options, err error) {
 // asUTF8 obeys a byte order mark, such as PowerShell's > writes.
 func asUTF8(text io.Reader) io.Reader {
 	return transform.NewReader(text, unicode.BOMOverride(transform.Nop))
-}
-
-func (m *remote) tlsConfig() (*tls.Config, error) {
-	if !m.useTLS && cmp.Or(m.caFile, m.certFile, m.keyFile, m.named) == "" {
-		return nil, nil
-	}
-	config := &tls.Config{ServerName: m.named}
-	if m.caFile != "" {
-		authorities, err := os.ReadFile(m.caFile)
-		if err != nil {
-			return nil, errors.Wrap(err, "cannot read --tls-ca")
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("--tls-ca %q holds no certificate in PEM", m.caFile)
-		}
-	}
-	if m.certFile == "" && m.keyFile != "" {
-		return nil, errors.New("--tls-key needs --tls-cert")
-	}
-	if m.certFile != "" {
-		identity, err := tls.LoadX509KeyPair(m.certFile, cmp.Or(m.keyFile, m.certFile))
-		if err != nil {
-			return nil, errors.Wrapf(err, "--tls-cert %q needs a certificate and, there or in --tls-key, its unencrypted key, both in PEM", m.certFile)
-		}
-		config.Certificates = []tls.Certificate{identity}
-	}
-	return config, nil
 }
 
 // connect returns the session, after opening or resuming it if need be.
