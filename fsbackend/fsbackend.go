@@ -25,6 +25,12 @@ type Datasyncer interface {
 	Datasync() error
 }
 
+// An Evicter is a file that the system caches.
+type Evicter interface {
+	// Evict advises that the first size bytes, which are synced, need not stay in memory.
+	Evict(size int64)
+}
+
 // A Locker is a filesystem that can keep a second server out of a directory.
 type Locker interface {
 	// Lock takes an exclusive lock on the named file, creating it if needed.

@@ -13,6 +13,9 @@ type preallocator interface{ Preallocate(size int64) error }
 // A datasyncer is a file that can sync its contents without its timestamps. Other files use Sync.
 type datasyncer interface{ Datasync() error }
 
+// An evicter is a file whose start can be dropped from the system's cache.
+type evicter interface{ Evict(size int64) }
+
 const (
 	// paddingMargin is how near its end a file gets before it grows.
 	paddingMargin = 4096
@@ -22,6 +25,9 @@ const (
 	// in some thousands writes zeros ahead for the rest. Large batches gain nothing.
 	smallBatch = 8 << 10
 	zeroStride = 512 << 10
+
+	// A log is rarely read. So all but its end leaves the cache, and later writes reuse those pages, which costs far less than new ones.
+	evictStride = 2 << 20
 )
 
 var zeros [zeroStride]byte // never written
@@ -33,6 +39,7 @@ type Writer struct {
 	end      int64 // of the records
 	synced   int64
 	zeroed   int64
+	evicted  int64
 	size     int64
 	failure  error
 }
@@ -80,6 +87,10 @@ func (w *Writer) Sync() error {
 		return w.fail(err, "sync")
 	}
 	w.synced = w.end
+	if file, ok := w.file.(evicter); ok && w.synced-w.evicted >= 2*evictStride {
+		w.evicted = w.synced - evictStride
+		file.Evict(w.evicted)
+	}
 	return nil
 }
 
