@@ -58,3 +58,18 @@ func countWithin(entries []*pb.Entry, limit int) int {
 	}
 	return len(entries)
 }
+
+// An acknowledgement says how far this member's log is a leader's.
+type acknowledgement struct{ leader, term, index uint64 }
+
+// noteAcknowledgement reports whether a response to an append is worth sending. Each commit makes the leader send
+// an empty append, whose response repeats the last. Raft copes with lost messages, so a repeat goes only once in each of its ticks.
+func (m *Member) noteAcknowledgement(response *pb.Message) (isNew bool) {
+	if response.GetReject() {
+		m.acknowledged = acknowledgement{}
+		return true
+	}
+	next := acknowledgement{response.GetTo(), response.GetTerm(), response.GetIndex()}
+	isNew, m.acknowledged = next != m.acknowledged, next
+	return isNew
+}

@@ -73,6 +73,7 @@ type restored struct {
 	disk    disk
 
 	announced     status
+	acknowledged  acknowledgement // the last that was sent in this tick of Raft
 	bootstrapHash uint64
 	lostEntries   bool // the leader holds it to have more of the log than it has
 	// completeVersion is that of the last membership which a majority of its voters is known to have saved.

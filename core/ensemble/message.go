@@ -51,6 +51,7 @@ func (m *Member) sendRaft(message *pb.Message) {
 	to := message.GetTo()
 	switch {
 	case !m.isReachable(to), isVoteRequest(message) && (m.leaving || m.lostEntries):
+	case message.GetType() == pb.MsgAppResp && !m.noteAcknowledgement(message):
 	case message.GetType() == pb.MsgApp:
 		m.sendAppend(message)
 	case message.GetType() == pb.MsgSnap:

@@ -84,7 +84,7 @@ func (m *Member) tickTimers() {
 	t, now := &m.ticker, m.engine.Clock
 	if t.raft.Fire(now, m.raftTickMs()) {
 		m.node.Tick()
-		m.needsPump = true
+		m.needsPump, m.acknowledged = true, acknowledgement{}
 	}
 	if t.files.Fire(now, m.syncLimitMs()/2) {
 		m.log.files.closeIdle()
