@@ -36,7 +36,7 @@ const (
 
 // Options configures a Replica.
 type Options struct {
-	// Server is as for a standalone server, without OpenEngine.
+	// Server is as for a standalone server, without OpenEngine and Flush.
 	Server   server.Options
 	Ensemble Ensemble
 	// ConfigFs holds the files that Ensemble names. Nil is the real disk.
@@ -77,6 +77,7 @@ func Start(options Options) (*Replica, error) {
 	if certificates, ok := network.Auth.(*transport.Certificates); ok {
 		options.Server.Expiries = options.Server.Expiries.With("peer", certificates.Expiry)
 	}
+	options.Server.Flush = network.Flush
 	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
 	options.Server.OpenEngine = func(engine core.Options) (server.Engine, error) {
 		if e.ReadOnlyMode {

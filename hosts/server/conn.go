@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/hosts/internal/nonblock"
 )
 
 const (
@@ -27,6 +27,10 @@ type conn struct {
 	tryWrite func([]byte) int  // writes as much as fits without blocking
 	deliver  func(core.Output) // post, bound once
 
+	// Only the reader uses these.
+	begun    bool // the first bytes have come
+	lastRead int  // in an event loop
+
 	mu         sync.Mutex
 	changed    sync.Cond // on mu
 	outbox     *[]byte   // nil if there is nothing to send
@@ -39,49 +43,9 @@ type conn struct {
 }
 
 func newConn(server *Server, socket net.Conn) *conn {
-	c := &conn{server: server, socket: socket, tryWrite: nonBlockingWriter(socket)}
+	c := &conn{server: server, socket: socket, tryWrite: nonblock.Writer(socket)}
 	c.changed.L, c.deliver = &c.mu, c.post
 	return c
-}
-
-func (c *conn) serve() {
-	if c.handshakeTLS() {
-		c.read()
-	} else {
-		c.end()
-	}
-}
-
-// read goes on until the connection ends, or another goroutine has taken it over.
-func (c *conn) read() {
-	buf := make([]byte, minReadBuffer)
-	defer func() { c.server.buffers.releaseRead(buf) }()
-	for first := true; ; first = false {
-		c.await(func() bool { return !c.paused || c.closing })
-		n, err := c.socket.Read(buf)
-		if first && buf[0] == 'm' { // of mntr; a handshake starts with 0
-			c.server.refreshHostMetrics()
-		}
-		if first && isResumption(buf[:n]) && hasEnded(c.socket) {
-			c.server.logger.Info("ignoring a handshake whose client has already gone", "client", c.socket.RemoteAddr().String())
-			n = 0
-		}
-		if n > 0 && c.receive(buf[:n]) {
-			return
-		}
-		if err != nil {
-			c.end()
-			return
-		}
-		buf = c.server.buffers.resizeRead(buf, n)
-	}
-}
-
-// isResumption reports whether data starts with a handshake that would take a session from its present connection.
-func isResumption(data []byte) bool {
-	frames := wire.NewDecoder(data)
-	handshake := wire.NewDecoder(frames.Buffer())
-	return handshake.ConnectRequest().SessionID != 0 && !handshake.Failed()
 }
 
 func (c *conn) end() {
@@ -109,47 +73,11 @@ func (c *conn) end() {
 	c.await(func() bool { return c.finished })
 	_ = c.socket.Close() // all that could be sent has been
 	c.takeUnreported()
-	c.server.Drive(func(core.Time) { delete(c.server.conns, c.id) })
+	c.server.unregister(c)
 }
 
 // isIdle is called under c.mu.
 func (c *conn) isIdle() bool { return !c.writing && c.outbox == nil }
-
-func (c *conn) receive(data []byte) (readerSpawned bool) {
-	sent := c.takeUnreported()
-	if taken := c.receiveReads(data, sent); taken > 0 {
-		c.flush()
-		if taken == len(data) {
-			return false
-		}
-		data, sent = data[taken:], 0
-	}
-	var commit func()
-	c.server.Drive(func(now core.Time) {
-		if sent > 0 {
-			c.server.engine.Sent(c.id, sent, now)
-		}
-		c.server.engine.Receive(c.id, data, now)
-		if isOneFrame(data) {
-			commit = c.server.beginInlineCommit(c)
-		}
-	})
-	return commit != nil && c.server.runInlineCommit(commit)
-}
-
-// receiveReads shares the engine with other connections, if there is nothing to do but read.
-func (c *conn) receiveReads(data []byte, sent int) (taken int) {
-	if !core.OnlyReads(data) {
-		return 0
-	}
-	s := c.server
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if reader, ok := s.engine.(parallelEngine); ok && !s.closed {
-		return reader.ReceiveReads(c.id, data, sent, s.clock(), c.deliver)
-	}
-	return 0
-}
 
 func (c *conn) await(condition func() bool) {
 	c.mu.Lock()
@@ -246,7 +174,7 @@ func (c *conn) write(box *[]byte, written int) *[]byte {
 // reset closes the socket so that the kernel, too, drops what it has not sent.
 func (c *conn) reset() {
 	socket := underlying(c.socket)
-	if tcp, ok := socket.(*net.TCPConn); ok {
+	if tcp, ok := socket.(interface{ SetLinger(seconds int) error }); ok {
 		_ = tcp.SetLinger(0) // fails only if it is closed already
 	}
 	_ = socket.Close()

@@ -27,6 +27,9 @@ func (s *Server) Drive(call func(now core.Time)) {
 		s.wakeLanes()
 	}
 	s.mu.Unlock()
+	if s.options.Flush != nil {
+		s.options.Flush()
+	}
 	// Waking thousands of watchers is a system call each, which should use all cores and delay no commit.
 	for ; len(toFlush) > flushesPerGoroutine; toFlush = toFlush[flushesPerGoroutine:] {
 		go flushAll(slices.Clone(toFlush[:flushesPerGoroutine]))

@@ -48,7 +48,7 @@ func (s *Server) spawnReader(now core.Time) {
 	}
 	s.readerSpawned = true
 	s.engine.Receive(s.committer.id, nil, now) // stands in for pings that the new reader has not read yet
-	s.sockets.Go(s.committer.read)
+	go s.committer.read()
 }
 
 // awaitInlineCommit is for a server that is stopping, and so begins no more inline commits.

@@ -57,7 +57,9 @@ func (s *Server) refreshHostMetrics() {
 func (s *Server) markSecure(connections []monitor.Connection) {
 	for i := range connections {
 		if c := s.conns[core.ConnID(connections[i].ID)]; c != nil {
+			c.mu.Lock()
 			connections[i].Secure = c.isSecure()
+			c.mu.Unlock()
 		}
 	}
 }

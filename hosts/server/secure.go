@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/hosts/internal/keystore"
+	"github.com/paddock-zk/paddock/hosts/internal/nonblock"
 	"github.com/paddock-zk/paddock/hosts/internal/unified"
 )
 
@@ -60,7 +61,7 @@ func (s *secureSocket) handshake(timeout time.Duration) (subject string, shown b
 	return "", false, nil
 }
 
-// isSecure is called under either lock, or by the connection's own goroutine.
+// isSecure is called under c.mu, or by the connection's reader.
 func (c *conn) isSecure() bool {
 	_, isSecure := c.socket.(*secureSocket)
 	return isSecure
@@ -102,7 +103,7 @@ func (c *conn) detectTLS() (ok bool) {
 		c.socket, ok = socket, true
 		if isTLS {
 			c.socket = &secureSocket{tls.Server(socket, c.server.tls.config)}
-			c.tryWrite = nonBlockingWriter(c.socket)
+			c.tryWrite = nonblock.Writer(c.socket)
 		}
 	})
 	return ok

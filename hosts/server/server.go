@@ -1,8 +1,8 @@
 // Package server runs a ZooKeeper server inside a Go program, on any afero.Fs.
 //
 // It gives the engine what the engine lacks: sockets, a clock and
-// goroutines. Each connection has one goroutine, which hands the engine all that
-// one read returned and writes out all the replies in one call. The log is
+// goroutines. A connection's goroutine, or an event loop if there are many, hands the engine
+// all that one read returned and writes out all the replies in one call. The log is
 // synced and snapshots are written outside the engine's lock, in two lanes.
 package server
 
@@ -52,6 +52,8 @@ type Options struct {
 	// WrapEngine, if set, is given the engine, also an ensemble member's, and returns the one to drive.
 	// It must not call the Server, which has not started yet.
 	WrapEngine func(*Server, Engine) Engine
+	// Flush, if set, follows each use of the engine, outside its lock. An ensemble's member sends its messages there.
+	Flush func()
 }
 
 // A Server is a running standalone server.
@@ -66,6 +68,8 @@ type Server struct {
 	options    Options
 	dir        store.Dir
 	buffers    buffers
+	loops      loops
+	crowded    atomic.Bool // there are enough connections for the loops
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
 	mu      sync.RWMutex
@@ -88,7 +92,7 @@ type Server struct {
 	stop     chan struct{}
 	stopOnce sync.Once
 	workers  sync.WaitGroup // all but the connections' goroutines
-	sockets  sync.WaitGroup
+	sockets  sync.WaitGroup // the connections
 	done     chan struct{}
 	err      error
 }
@@ -223,6 +227,7 @@ func (s *Server) shutDownWhenStopped() {
 	}
 	s.mu.Unlock()
 	s.sockets.Wait()
+	s.loops.stop()
 	s.auditor.log("serverStop", "invoked")
 	close(s.done)
 }

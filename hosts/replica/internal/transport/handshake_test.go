@@ -105,7 +105,7 @@ func TestHandshakes(t *testing.T) {
 			caller.SetPeers([]roster.Server{called.server})
 			if test.callerLog == "" {
 				called.awaitEvents(t, 1, 0)
-				called.Send(1, []byte("hello"))
+				called.send(1, []byte("hello"))
 				caller.await(t, "the message", func() bool { return len(caller.messages) == 1 })
 				return
 			}
@@ -146,7 +146,7 @@ func TestASecretEncryptsTheLink(t *testing.T) {
 		}})
 		caller.SetPeers([]roster.Server{called.server})
 		caller.awaitEvents(t, 1, 0)
-		caller.Send(2, []byte("confidential"))
+		caller.send(2, []byte("confidential"))
 		called.await(t, "the message", func() bool { return len(called.messages) == 1 })
 		if caller.Close(); strings.Contains(wire.String(), "confidential") != (auth == nil) {
 			t.Errorf("with %T the link carried %q", auth, &wire)

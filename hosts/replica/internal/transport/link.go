@@ -18,6 +18,9 @@ const (
 	// idleBufferBytes is the largest buffer that a link keeps from one keep-alive to the next.
 	idleBufferBytes = 64 << 10
 
+	// maxFlushBytes is the most that flush writes itself. More is worth waking the link's goroutine for.
+	maxFlushBytes = 16 << 10
+
 	// lingerTime is how long a closing Transport's last messages have to leave.
 	lingerTime = 100 * time.Millisecond
 )
@@ -29,11 +32,14 @@ type link struct {
 	dialed  bool
 	address string   // that was dialed
 	stream  net.Conn // socket, or TLS over it
-	socket  net.Conn
+	socket  *queuedSocket
 
 	mu     sync.Mutex
 	outbox []byte
 	wake   chan struct{}
+
+	writing sync.Mutex // guards batch, and keeps batches in order
+	batch   []byte
 
 	endOnce sync.Once
 	cause   error // set before ended is closed
@@ -42,8 +48,9 @@ type link struct {
 }
 
 func newLink(options *Options, socket net.Conn, dialed bool) *link {
+	queued := newQueuedSocket(socket)
 	return &link{
-		options: options, socket: socket, stream: socket, dialed: dialed,
+		options: options, socket: queued, stream: queued, dialed: dialed,
 		wake: make(chan struct{}, 1), ended: make(chan struct{}), removed: make(chan struct{}),
 	}
 }
@@ -69,20 +76,47 @@ func (l *link) post(message []byte) {
 		return
 	}
 	l.outbox = appendFrame(l.outbox, message)
+}
+
+// flush sends what has been posted, without blocking. It writes a few messages itself, which saves waking a thread.
+func (l *link) flush() {
+	if l.writing.TryLock() {
+		done := l.socket.isDrained() && l.writeOutbox(maxFlushBytes) && l.socket.isDrained()
+		l.writing.Unlock()
+		if done {
+			return
+		}
+	}
 	select {
 	case l.wake <- struct{}{}:
 	default:
 	}
 }
 
-// write sends all that has been posted in one call, again and again, until the link or ctx ends.
+// writeOutbox is called under l.writing. It reports false, and does nothing, if the outbox is over the limit.
+func (l *link) writeOutbox(limit int) (written bool) {
+	l.mu.Lock()
+	written = len(l.outbox) <= limit
+	if written {
+		l.batch, l.outbox = l.outbox, l.batch[:0]
+	}
+	l.mu.Unlock()
+	if written && len(l.batch) > 0 {
+		if _, err := l.stream.Write(l.batch); err != nil {
+			l.end(err)
+		}
+	}
+	return written
+}
+
+// write sends what flush has left, again and again, until the link or ctx ends.
 func (l *link) write(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { _ = l.socket.SetWriteDeadline(time.Now().Add(lingerTime)) })()
 	// A link that carries no messages must not seem dead.
 	keepAlive := time.NewTicker(l.options.Silence / 4)
 	defer keepAlive.Stop()
-	var batch []byte
 	for isLast := false; !isLast; {
+		mayShrink := false
 		select {
 		case <-l.ended:
 			return
@@ -90,17 +124,17 @@ func (l *link) write(ctx context.Context) {
 			isLast = true
 		case <-l.wake:
 		case <-keepAlive.C:
-			if l.post(nil); cap(batch) > idleBufferBytes {
-				batch = nil
-			}
+			l.post(nil)
+			mayShrink = true
 		}
-		l.mu.Lock()
-		batch, l.outbox = l.outbox, batch[:0]
-		l.mu.Unlock()
-		if len(batch) == 0 {
-			continue
+		l.writing.Lock()
+		if mayShrink && cap(l.batch) > idleBufferBytes {
+			l.batch = nil
 		}
-		if _, err := l.stream.Write(batch); err != nil {
+		l.writeOutbox(l.options.MaxQueuedBytes)
+		err := l.socket.drain()
+		l.writing.Unlock()
+		if err != nil {
 			l.end(err)
 			return
 		}

@@ -9,6 +9,7 @@ import (
 
 // carry runs a link whose handshake is done, until it ends.
 func (t *Transport) carry(l *link) {
+	l.socket.beginQueueing()
 	if !t.add(l) {
 		l.end(nil)
 		return

@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ type Options struct {
 	Logger         *slog.Logger
 }
 
-// A Receiver hears what happens on the links. It may call Send and SetPeers.
+// A Receiver hears what happens on the links. It may call Send, Flush and SetPeers.
 type Receiver interface {
 	// Deliver takes all the messages that one read completed. It must not keep them.
 	Deliver(from roster.ID, messages [][]byte)
@@ -67,6 +68,7 @@ type Transport struct {
 	peers   map[roster.ID]*peer
 	targets map[roster.ID]*target
 	started chan struct{}
+	posted  []*link // since the last Flush
 }
 
 // A peer is a process to which there is at least one link.
@@ -117,11 +119,28 @@ func (t *Transport) Close() {
 	t.goroutines.Wait()
 }
 
-// Send queues a copy of a message, or drops it if there is no link. It never blocks.
+// Send queues a copy of a message for the next Flush, or drops it if there is no link. It never blocks.
 func (t *Transport) Send(to roster.ID, message []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if p := t.peers[to]; p != nil {
-		p.links[0].post(message)
+		l := p.links[0]
+		l.post(message)
+		if !slices.Contains(t.posted, l) {
+			t.posted = append(t.posted, l)
+		}
+	}
+}
+
+// Flush sends what is queued, in one write to each peer. It never blocks.
+func (t *Transport) Flush() {
+	var few [8]*link
+	t.mu.Lock()
+	links := append(few[:0], t.posted...)
+	clear(t.posted)
+	t.posted = t.posted[:0]
+	t.mu.Unlock()
+	for _, l := range links {
+		l.flush()
 	}
 }

@@ -123,7 +123,7 @@ func TestMessagesKeepTheirOrderWhileTheSecondLinkComesUp(t *testing.T) {
 	var want []string
 	for i := range 2000 {
 		message := fmt.Sprint(i, strings.Repeat("x", i%500/499*300_000))
-		b.Send(1, []byte(message))
+		b.send(1, []byte(message))
 		want = append(want, "2:"+message)
 	}
 	a.await(t, "every message in order", func() bool { return slices.Equal(a.messages, want) })
@@ -157,7 +157,7 @@ func TestAPeerThatDoesNotReadLosesItsLink(t *testing.T) {
 	withPair(t, func(t *testing.T, board *switchboard.Board, a, _ *node) {
 		board.Block(1, 2)
 		for range 9 {
-			a.Send(2, make([]byte, 1<<20))
+			a.send(2, make([]byte, 1<<20))
 		}
 		a.awaitLog(t, "behind in reading")
 	})
@@ -165,7 +165,7 @@ func TestAPeerThatDoesNotReadLosesItsLink(t *testing.T) {
 
 func TestAnOversizedMessageIsRefused(t *testing.T) {
 	withPair(t, func(t *testing.T, _ *switchboard.Board, a, b *node) {
-		a.Send(2, make([]byte, 1<<20+1))
+		a.send(2, make([]byte, 1<<20+1))
 		b.awaitLog(t, "the same jute.maxbuffer")
 		b.awaitEvents(t, 3, 1)
 	})
@@ -173,7 +173,7 @@ func TestAnOversizedMessageIsRefused(t *testing.T) {
 
 func TestAPeerThatStopsIsMissedAtOnceAndFoundAgain(t *testing.T) {
 	withPair(t, func(t *testing.T, board *switchboard.Board, a, b *node) {
-		b.Send(1, []byte("last words"))
+		b.send(1, []byte("last words"))
 		b.Close()
 		synctest.Wait()
 		if a.locked(func() {}); a.downs != 2 || !slices.Equal(a.messages, []string{"2:last words"}) {
@@ -195,7 +195,7 @@ func TestOnlyTheProcessAtTheListedAddressKeepsAnID(t *testing.T) {
 	a.awaitEvents(t, 1, 0)
 	a.SetPeers([]roster.Server{genuine.server})
 	double.awaitLog(t, "linked to another process with myid 2")
-	a.Send(2, []byte("hello"))
+	a.send(2, []byte("hello"))
 	genuine.await(t, "the message", func() bool { return len(genuine.messages) == 1 })
 	a.awaitEvents(t, 2, 1)
 }
@@ -287,4 +287,26 @@ func TestAPeerIsReachedAtWhicheverAddressAnswers(t *testing.T) {
 		caller.SetPeers([]roster.Server{must(roster.ParseServer("server.2=127.0.0.1:1:2|" + called.Addresses()[0].String()))})
 		caller.awaitEvents(t, 1, 0)
 	})
+}
+
+func (n *node) send(to roster.ID, message []byte) {
+	n.Send(to, message)
+	n.Flush()
+}
+
+func TestFlushNeverWaitsForAPeerAndKeepsTheOrder(t *testing.T) {
+	for _, auth := range []Auth{nil, secretA()} {
+		a, b := startOnTCP(t, Options{ID: 1, Auth: auth}), startOnTCP(t, Options{ID: 2, Auth: auth})
+		a.SetPeers([]roster.Server{b.server})
+		a.awaitEvents(t, 1, 0)
+		var want []string
+		b.locked(func() { // so that it stops reading, and the socket fills
+			for i := range 700 {
+				message := fmt.Sprint(i, strings.Repeat("x", 10_000))
+				a.send(2, []byte(message))
+				want = append(want, "1:"+message)
+			}
+		})
+		b.await(t, "every message in order", func() bool { return slices.Equal(b.messages, want) })
+	}
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package server
+package nonblock
 
 import (
 	"errors"
@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// nonBlockingWriter returns a function that writes what the socket has room for, and reports
+// Writer returns a function that writes what the socket has room for, and reports
 // how much that was. Errors are left for the blocking write that follows a short one.
-func nonBlockingWriter(socket net.Conn) func([]byte) int {
+func Writer(socket net.Conn) func([]byte) int {
 	tcp, ok := socket.(*net.TCPConn)
 	if !ok {
 		return func([]byte) int { return 0 }
@@ -32,8 +32,8 @@ func nonBlockingWriter(socket net.Conn) func([]byte) int {
 	}
 }
 
-// hasEnded reports whether the client has closed a socket that has nothing more to read. It does not block, and takes no bytes.
-func hasEnded(socket net.Conn) (ended bool) {
+// HasEnded reports whether the client has closed a socket that has nothing more to read. It does not block, and takes no bytes.
+func HasEnded(socket net.Conn) (ended bool) {
 	tcp, ok := socket.(*net.TCPConn)
 	if !ok {
 		return false

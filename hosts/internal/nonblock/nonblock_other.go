@@ -1,0 +1,11 @@
+//go:build !unix
+
+package nonblock
+
+import "net"
+
+// Writer leaves all writing to a goroutine, since sockets here cannot be tried without blocking.
+func Writer(net.Conn) func([]byte) int { return func([]byte) int { return 0 } }
+
+// HasEnded cannot tell here.
+func HasEnded(net.Conn) bool { return false }

@@ -1,0 +1,126 @@
+package server
+
+import (
+	"net"
+	"runtime"
+	"sync"
+
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/hosts/internal/epoll"
+)
+
+// With many connections, waking a goroutine for each request costs more than the request does, and Go takes them in no fair order.
+// So a few event loops then read them in turn. A loop does only the usual: a connection that
+// pauses, fails or ends goes back to a goroutine of its own.
+
+// loopBufferBytes holds a round's input, until the engine has taken it.
+const loopBufferBytes = 2 * maxReadBuffer
+
+// loops are a server's event loops, which start when they are first needed.
+type loops struct {
+	mu      sync.Mutex
+	pollers []*epoll.Poller[*conn]
+	next    int
+	running sync.WaitGroup
+}
+
+// choose takes the loops in turn.
+func (l *loops) choose(s *Server) (*epoll.Poller[*conn], error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// The other half of the cores is for the lanes, the peers and the kernel.
+	if len(l.pollers) < max(runtime.GOMAXPROCS(0)/2, 1) {
+		poller, err := epoll.New[*conn]()
+		if err != nil {
+			return nil, err
+		}
+		l.pollers = append(l.pollers, poller)
+		l.running.Go(func() { s.runLoop(poller) })
+	}
+	l.next = (l.next + 1) % len(l.pollers)
+	return l.pollers[l.next], nil
+}
+
+// stop is called once all connections have ended.
+func (l *loops) stop() {
+	for _, poller := range l.pollers {
+		poller.Stop()
+	}
+	l.running.Wait()
+}
+
+// lendToLoop is called by the connection's reader, and reports whether a loop has taken its place.
+func (c *conn) lendToLoop() (lent bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.paused || c.closing {
+		return false
+	}
+	if tcp, ok := c.socket.(*net.TCPConn); ok && !c.writing && c.server.crowded.Load() {
+		c.adopt(tcp)
+	}
+	socket, ok := c.socket.(*epoll.Socket[*conn])
+	return ok && socket.Lend()
+}
+
+// adopt is called under c.mu. If descriptors have run out, the connection stays as it is.
+func (c *conn) adopt(tcp *net.TCPConn) {
+	poller, err := c.server.loops.choose(c.server)
+	if err != nil {
+		return
+	}
+	if socket, err := poller.Adopt(tcp, c); err == nil {
+		c.socket, c.tryWrite = socket, socket.TryWrite
+	}
+}
+
+// readInLoop reports false if the connection has to go back to a goroutine. Reads grow gradually,
+// so that the engine can pause a connection before it holds much of a large request.
+func (c *conn) readInLoop(socket *epoll.Socket[*conn], free []byte) (n int, ok bool) {
+	c.mu.Lock()
+	ok = !c.paused && !c.closing
+	c.mu.Unlock()
+	if ok {
+		n, ok = socket.TryRead(free[:min(max(2*c.lastRead, freeReadBuffer), maxReadBuffer)])
+		c.lastRead = n
+	}
+	return n, ok
+}
+
+// runLoop answers plain reads at once, and gives the engine all else of a round together.
+func (s *Server) runLoop(poller *epoll.Poller[*conn]) {
+	buffer := make([]byte, loopBufferBytes)
+	var inputs []input
+	for sockets := range poller.Rounds() {
+		free := buffer
+		for _, socket := range sockets {
+			if len(free) < maxReadBuffer {
+				inputs, free = s.receiveAll(inputs), buffer
+			}
+			c := socket.Owner
+			n, ok := c.readInLoop(socket, free)
+			if !ok {
+				socket.TakeBack()
+				go c.read()
+			} else if n > 0 {
+				if rest := c.answerReads(free[:n]); len(rest.data) > 0 {
+					inputs, free = append(inputs, rest), free[n:]
+				}
+			}
+		}
+		inputs = s.receiveAll(inputs)
+	}
+}
+
+// receiveAll returns the slice, empty.
+func (s *Server) receiveAll(inputs []input) []input {
+	if len(inputs) > 0 {
+		s.Drive(func(now core.Time) {
+			for _, in := range inputs {
+				s.receive(in, now)
+			}
+		})
+	}
+	clear(inputs)
+	return inputs[:0]
+}

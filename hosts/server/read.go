@@ -1,0 +1,110 @@
+package server
+
+import (
+	"github.com/paddock-zk/paddock/core"
+	"github.com/paddock-zk/paddock/core/wire"
+	"github.com/paddock-zk/paddock/hosts/internal/nonblock"
+)
+
+func (c *conn) serve() {
+	if c.handshakeTLS() {
+		c.read()
+	} else {
+		c.end()
+	}
+}
+
+// read goes on until the connection ends, or another goroutine or an event loop has taken it over.
+func (c *conn) read() {
+	buf := make([]byte, minReadBuffer)
+	defer func() { c.server.buffers.releaseRead(buf) }()
+	for {
+		c.await(func() bool { return !c.paused || c.closing })
+		n, err := c.socket.Read(buf)
+		if n > 0 && (c.begun || c.begin(buf[:n])) && c.receive(buf[:n]) {
+			return
+		}
+		if err != nil {
+			c.end()
+			return
+		}
+		if c.lendToLoop() {
+			return
+		}
+		buf = c.server.buffers.resizeRead(buf, n)
+	}
+}
+
+// begin looks at a connection's first bytes, and reports whether the engine is to have them.
+func (c *conn) begin(data []byte) bool {
+	c.begun = true
+	if data[0] == 'm' { // of mntr; a handshake starts with 0
+		c.server.refreshHostMetrics()
+	}
+	if isResumption(data) && nonblock.HasEnded(c.socket) {
+		c.server.logger.Info("ignoring a handshake whose client has already gone", "client", c.socket.RemoteAddr().String())
+		return false
+	}
+	return true
+}
+
+// isResumption reports whether data starts with a handshake that would take a session from its present connection.
+func isResumption(data []byte) bool {
+	frames := wire.NewDecoder(data)
+	handshake := wire.NewDecoder(frames.Buffer())
+	return handshake.ConnectRequest().SessionID != 0 && !handshake.Failed()
+}
+
+// An input is bytes from a connection, with the count of its sent bytes that the engine has still to hear of.
+type input struct {
+	conn *conn
+	data []byte
+	sent int
+}
+
+// receive is called under the lock.
+func (s *Server) receive(in input, now core.Time) {
+	if in.sent > 0 {
+		s.engine.Sent(in.conn.id, in.sent, now)
+	}
+	s.engine.Receive(in.conn.id, in.data, now)
+}
+
+func (c *conn) receive(data []byte) (readerSpawned bool) {
+	rest := c.answerReads(data)
+	if len(rest.data) == 0 {
+		return false
+	}
+	var commit func()
+	c.server.Drive(func(now core.Time) {
+		c.server.receive(rest, now)
+		if isOneFrame(rest.data) && !c.server.crowded.Load() {
+			commit = c.server.beginInlineCommit(c)
+		}
+	})
+	return commit != nil && c.server.runInlineCommit(commit)
+}
+
+// answerReads answers the plain reads at the start of data, and returns what is left.
+func (c *conn) answerReads(data []byte) input {
+	sent := c.takeUnreported()
+	if taken := c.receiveReads(data, sent); taken > 0 {
+		c.flush()
+		return input{c, data[taken:], 0}
+	}
+	return input{c, data, sent}
+}
+
+// receiveReads shares the engine with other connections, if there is nothing to do but read.
+func (c *conn) receiveReads(data []byte, sent int) (taken int) {
+	if !core.OnlyReads(data) {
+		return 0
+	}
+	s := c.server
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if reader, ok := s.engine.(parallelEngine); ok && !s.closed {
+		return reader.ReceiveReads(c.id, data, sent, s.clock(), c.deliver)
+	}
+	return 0
+}
