@@ -39,7 +39,7 @@ func tuneGarbageCollector() {
 // little garbage, so Go would not collect for two minutes, and would then return the pages slowly.
 func releaseMemory(ctx context.Context, report func(monitor.Parts) *monitor.Report) {
 	const (
-		nodeBytes, watchBytes = 120, 150 // roughly, beside paths and data
+		nodeBytes, watchBytes = 90, 150 // roughly, beside paths and data
 		minDropBytes          = 8 << 20
 	)
 	var peak int64
