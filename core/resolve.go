@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/spf13/afero"
 
@@ -32,7 +31,9 @@ type Setting struct {
 }
 
 // parsedTags has each Setting without its Value. Parsing them for each engine would be much of a start on the JVM.
-var parsedTags = sync.OnceValue(func() (all []Setting) {
+var parsedTags = parseTags()
+
+func parseTags() (all []Setting) {
 	for field := range reflect.TypeFor[Settings]().Fields() {
 		if field.Type.Kind() == reflect.Struct {
 			continue
@@ -45,11 +46,11 @@ var parsedTags = sync.OnceValue(func() (all []Setting) {
 		all = append(all, s)
 	}
 	return all
-})
+}
 
 // All returns the settings, through which s can be read and changed.
 func (s *Settings) All() []Setting {
-	all, fields := slices.Clone(parsedTags()), reflect.ValueOf(s).Elem()
+	all, fields := slices.Clone(parsedTags), reflect.ValueOf(s).Elem()
 	for i := range all {
 		all[i].Value = fields.Field(all[i].index)
 	}
