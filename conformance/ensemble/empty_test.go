@@ -229,6 +229,7 @@ func TestWipedFirstMemberWaitsForThoseThatItsFileDoesNotList(t *testing.T) {
 	runStory(t, 3, func(w *world) {
 		w.settings.ReconfigEnabled, w.staticFiles = true, true
 		w.build(3, rosterOf(firstIDs(1)))
+		w.machines[0].enable() // so that it restarts after a fault during the reconfig
 		w.startAll()
 		w.reconfigure(rosterOf(firstIDs(3)))
 		path := w.leader().fill(1)
