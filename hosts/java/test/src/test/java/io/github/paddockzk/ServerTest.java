@@ -4,6 +4,7 @@ import static io.github.paddockzk.Client.ask;
 import static io.github.paddockzk.ControlsTest.assertRefused;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -13,6 +14,7 @@ import java.net.ConnectException;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -75,6 +77,13 @@ class ServerTest {
                 assertEquals("yes", client.read("/kept"));
                 client.zk.delete("/kept", -1);
             }
+        }
+    }
+
+    @Test
+    void serversFromOneImageHaveTheirOwnSecrets() {
+        try (var first = ZkServer.start(); var second = ZkServer.start()) {
+            assertFalse(Arrays.equals(first.files().get("paddock.state"), second.files().get("paddock.state")));
         }
     }
 
