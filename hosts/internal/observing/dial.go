@@ -26,11 +26,6 @@ const (
 	searchTime = 10 * time.Second
 )
 
-// A patience says whether a search goes on after every member has failed to answer as the leader.
-type patience bool
-
-const keepLooking, tryEachOnce patience = true, false
-
 // A dialer finds the leader. Only a leader listens on its quorum port, so no election traffic is needed.
 type dialer struct {
 	Ensemble
@@ -56,14 +51,14 @@ type attempt struct {
 }
 
 // findLeader calls each address apart from the others, since a frozen leader accepts and never answers. The link ends with ctx.
-func (d *dialer) findLeader(ctx context.Context, addresses []string, patience patience) (*link, error) {
+func (d *dialer) findLeader(ctx context.Context, addresses []string) (*link, error) {
 	search, stop := context.WithTimeout(ctx, max(d.timeout, searchTime))
 	defer stop()
 	attempts, failures := make(chan attempt), map[string]string{}
 	for _, address := range addresses {
 		go d.keepCalling(ctx, search, address, attempts)
 	}
-	for search.Err() == nil && (patience == keepLooking || len(failures) < len(addresses)) {
+	for search.Err() == nil {
 		select {
 		case a := <-attempts:
 			if a.err == nil {
@@ -79,8 +74,7 @@ func (d *dialer) findLeader(ctx context.Context, addresses []string, patience pa
 
 func (d *dialer) keepCalling(ctx, search context.Context, address string, attempts chan<- attempt) {
 	for pause := firstRedial; ; pause = min(pause*3/2, longestRedial) {
-		l := &link{address: address}
-		l.ctx, l.drop = context.WithCancelCause(ctx)
+		l := newLink(ctx, address)
 		keep := context.AfterFunc(search, func() { l.Drop(search.Err()) })
 		err := d.greet(l)
 		if !keep() {
@@ -100,8 +94,18 @@ func (d *dialer) keepCalling(ctx, search context.Context, address string, attemp
 	}
 }
 
+// callLeader calls one address, once. The link ends with ctx.
+func (d *dialer) callLeader(ctx context.Context, address string) (*link, error) {
+	l := newLink(ctx, address)
+	if err := d.greet(l); err != nil {
+		l.Drop(err)
+		return nil, l.explain(err)
+	}
+	return l, nil
+}
+
 func (d *dialer) greet(l *link) error {
-	socket, err := new(net.Dialer).DialContext(l.ctx, "tcp", l.address)
+	socket, err := (&net.Dialer{Timeout: d.timeout}).DialContext(l.ctx, "tcp", l.address)
 	if err != nil {
 		return err
 	}

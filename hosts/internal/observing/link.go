@@ -26,6 +26,12 @@ type link struct {
 	wake   chan struct{}
 }
 
+func newLink(ctx context.Context, address string) *link {
+	l := &link{address: address}
+	l.ctx, l.drop = context.WithCancelCause(ctx)
+	return l
+}
+
 // Drop implements observer.Link.
 func (l *link) Drop(reason error) { l.drop(l.explain(reason)) }
 

@@ -82,11 +82,15 @@ func (m *Member) startReplica() error {
 
 // run returns once the last server has been closed.
 func (m *Member) run(ctx context.Context) error {
-	for pause := time.Duration(0); m.awaitZooKeeper(ctx, pause); {
+	for pause := time.Duration(0); ; {
+		leader, found := m.awaitZooKeeper(ctx, pause)
+		if !found {
+			break
+		}
 		if err := m.server().Close(); err != nil {
 			return err
 		}
-		lasted, err := m.observe(ctx)
+		lasted, err := m.observe(ctx, leader)
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
@@ -105,15 +109,15 @@ func (m *Member) run(ctx context.Context) error {
 	return m.server().Close()
 }
 
-// awaitZooKeeper reports whether ZooKeeper has a leader, or false once the Replica has joined an ensemble or is to stop.
-func (m *Member) awaitZooKeeper(ctx context.Context, pause time.Duration) bool {
+// awaitZooKeeper returns the address of ZooKeeper's leader. It gives up once the Replica has joined an ensemble or is to stop.
+func (m *Member) awaitZooKeeper(ctx context.Context, pause time.Duration) (leader string, found bool) {
 	if !observer.IsZooKeepers(m.dir) {
-		return false
+		return "", false
 	}
 	dialer, err := newDialer(&m.asObserver)
 	if err != nil {
 		m.logger.Warn("this member cannot observe ZooKeeper", "reason", err.Error())
-		return false
+		return "", false
 	}
 	ctx, stop := context.WithCancel(ctx) // which also hangs up on the leader
 	defer stop()
@@ -124,19 +128,20 @@ func (m *Member) awaitZooKeeper(ctx context.Context, pause time.Duration) bool {
 		stop()
 	}(m.server())
 	for sleep(ctx, pause) {
-		_, err := dialer.findLeader(ctx, dialer.Addresses, keepLooking)
+		l, err := dialer.findLeader(ctx, dialer.Addresses)
 		if err == nil {
-			return observer.IsZooKeepers(m.dir)
+			return l.address, observer.IsZooKeepers(m.dir)
 		}
 		if ctx.Err() == nil {
 			m.logger.Info("found no ZooKeeper to observe", "reason", err.Error())
 		}
 	}
-	return false
+	return "", false
 }
 
 // observe follows one leader of ZooKeeper's. An error is one that the member cannot go on from.
-func (m *Member) observe(ctx context.Context) (lasted time.Duration, err error) {
+// If that leader has gone it looks for no other, since Paddock's ensemble may be waiting for this member.
+func (m *Member) observe(ctx context.Context, leader string) (lasted time.Duration, err error) {
 	if !observer.IsZooKeepers(m.dir) { // it joined as it was being closed
 		return 0, nil
 	}
@@ -148,7 +153,7 @@ func (m *Member) observe(ctx context.Context) (lasted time.Duration, err error) 
 	m.setServer(o)
 	o.run(func(ctx context.Context) {
 		var reason error
-		lasted, reason = o.observe(ctx, tryEachOnce)
+		lasted, reason = o.observe(ctx, func(ctx context.Context) (*link, error) { return o.dialer.callLeader(ctx, leader) })
 		if ctx.Err() == nil {
 			m.logger.Warn("not observing ZooKeeper, and looking for a leader of either kind", "reason", reason.Error())
 		}

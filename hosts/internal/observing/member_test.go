@@ -63,6 +63,8 @@ type mockLeader struct {
 	members   roster.Roster
 	// turnedAway counts the observers that were told to truncate.
 	turnedAway atomic.Int32
+	// lastGreeting, if set, makes it go down once it has answered a greeting, and is then closed.
+	lastGreeting atomic.Pointer[chan struct{}]
 
 	mu    sync.Mutex
 	down  bool
@@ -111,6 +113,10 @@ func (l *mockLeader) lead(link net.Conn) {
 		switch has := int(zxid - firstEpoch); {
 		case kind == observerInfo:
 			send(leaderInfo, l.epoch.Load()<<32, nil)
+			if gone := l.lastGreeting.Swap(nil); gone != nil {
+				l.setDown(true)
+				close(*gone)
+			}
 		case kind == ackEpoch && has > l.committed:
 			l.turnedAway.Add(1)
 			send(trunc, firstEpoch+int64(l.committed), nil)
@@ -170,7 +176,7 @@ func zooKeepersDirectory(t *testing.T, logged int) *mem.Fs {
 func (l *mockLeader) swapIn(t *testing.T, id roster.ID, fs *mem.Fs) *Member {
 	settings := core.DefaultSettings()
 	settings.DataDir, settings.TickMs, settings.PreAllocKB = "/data", 2000, 4
-	others := Ensemble{ID: id, InitLimit: 60, SyncLimit: 60}
+	others := Ensemble{ID: id, InitLimit: 600, SyncLimit: 60}
 	for _, s := range l.members.Servers {
 		if s.ID != id {
 			others.Addresses = append(others.Addresses, s.PeerAddr())
@@ -241,4 +247,21 @@ func TestMajorityBeginsAtOnceWithoutZooKeeper(t *testing.T) {
 	leader.setDown(true)
 	first, second := leader.swapIn(t, 1, zooKeepersDirectory(t, 1)), leader.swapIn(t, 2, zooKeepersDirectory(t, 2))
 	await(t, "they have an ensemble", func() bool { return inRaft(first) && inRaft(second) })
+}
+
+// A pod's old address, or a host that is down, gives no answer at all.
+func TestSilentAddressDoesNotDelayTheMajority(t *testing.T) {
+	leader, gone := startMockEnsemble(t, 5, 1), make(chan struct{})
+	silent, err := net.Listen("tcp", leader.members.Servers[3].PeerAddr())
+	must(t, err)
+	defer silent.Close()
+	leader.lastGreeting.Store(&gone)
+	members := []*Member{leader.swapIn(t, 1, zooKeepersDirectory(t, 1))}
+	first := members[0].server()
+	<-gone
+	await(t, "it tries to observe the leader that has gone", func() bool { return members[0].server() != first })
+	members = append(members, leader.swapIn(t, 2, zooKeepersDirectory(t, 1)), leader.swapIn(t, 3, zooKeepersDirectory(t, 1)))
+	for _, m := range members {
+		await(t, "the majority has an ensemble", func() bool { return inRaft(m) })
+	}
 }

@@ -106,7 +106,7 @@ func (o *Observer) Close() error {
 
 func (o *Observer) keepObserving(ctx context.Context) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		lasted, err := o.observe(ctx, keepLooking)
+		lasted, err := o.observe(ctx, o.findLeader)
 		if ctx.Err() != nil {
 			return
 		}
@@ -118,12 +118,21 @@ func (o *Observer) keepObserving(ctx context.Context) {
 	}
 }
 
+// findLeader looks among the configured members, and those that ZooKeeper has shown since.
+func (o *Observer) findLeader(ctx context.Context) (*link, error) {
+	var shown []string
+	o.Drive(func(core.Time) { shown = o.core.Members() })
+	addresses := slices.Concat(shown, o.dialer.Addresses)
+	slices.Sort(addresses)
+	return o.dialer.findLeader(ctx, slices.Compact(addresses))
+}
+
 // observe follows one leader, and returns how long it was up to date and why it no longer is.
-func (o *Observer) observe(ctx context.Context, patience patience) (lasted time.Duration, err error) {
-	l, catchUp, err := o.join(ctx, patience)
+func (o *Observer) observe(ctx context.Context, connect func(context.Context) (*link, error)) (lasted time.Duration, err error) {
+	l, catchUp, err := o.join(ctx, connect)
 	if errors.Is(err, observer.ErrNeedsSnapshot) {
 		o.wantsSnapshot = true
-		l, catchUp, err = o.join(ctx, patience)
+		l, catchUp, err = o.join(ctx, connect)
 	}
 	if err != nil {
 		return 0, err
@@ -144,22 +153,19 @@ func (o *Observer) observe(ctx context.Context, patience patience) (lasted time.
 	return time.Since(began), err
 }
 
-func (o *Observer) join(ctx context.Context, patience patience) (*link, *observer.CatchUp, error) {
+func (o *Observer) join(ctx context.Context, connect func(context.Context) (*link, error)) (*link, *observer.CatchUp, error) {
 	var (
-		joiner    observer.Joiner
-		addresses []string
-		delayMs   int64
+		joiner  observer.Joiner
+		delayMs int64
 	)
 	isReady := func() bool {
-		joiner, addresses, delayMs = o.core.Joiner(), o.core.Members(), o.core.JoinDelayMs()
+		joiner, delayMs = o.core.Joiner(), o.core.JoinDelayMs()
 		return !o.core.Busy() && o.core.Saved()
 	}
 	if !o.awaitDisk(ctx, isReady) || !sleep(ctx, time.Duration(delayMs)*time.Millisecond) {
 		return nil, nil, ctx.Err()
 	}
-	addresses = slices.Concat(addresses, o.dialer.Addresses)
-	slices.Sort(addresses)
-	l, err := o.dialer.findLeader(ctx, slices.Compact(addresses), patience)
+	l, err := connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
