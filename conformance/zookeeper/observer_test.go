@@ -121,6 +121,49 @@ func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
 	}
 }
 
+// The leader's one client must write through each fault and keep its connection, which an election would close.
+func TestObserverDoesNotHarmTheEnsemble(t *testing.T) {
+	t.Parallel()
+	onlyIfLong(t)
+	zooKeeper := launch.ZooKeeper39(t)
+	// An ensemble of one has no other quorum to lose on a busy machine, so syncLimit can be short.
+	leader := zooKeeper.StartEnsemble(t, launch.EnsembleConfigs(t, 1, baseConfig().With("standaloneEnabled=false", "tickTime=500")))[0]
+	writer := leader.StartWriter(t, "/theirs")
+	observer := startObserver(t, observerOf(leader.Config))
+
+	leader.AwaitFigure(t, "zk_learners", "1")
+	observer.Pause(t)
+	writer.AwaitProgress(t)
+	leader.AwaitFigure(t, "zk_learners", "0")
+	observer.Resume(t)
+	leader.AwaitFigure(t, "zk_learners", "1")
+
+	for range 10 {
+		observer.Kill()
+		observer = observer.Respawn(t)
+		writer.AwaitProgress(t)
+	}
+
+	// Another ensemble has had one more election, so its observer is ahead of this leader.
+	other := startLoneLeader(t, zooKeeper, baseConfig())
+	other.Kill()
+	other = other.Respawn(t)
+	stray := startObserver(t, observerOf(other.Config))
+	client.Open(t, stray.Addr).Must(t, proto.Create("/elsewhere", nil, wire.ModePersistent))
+	stray.Stop(t)
+	misled := launch.Paddock(t).Spawn(t, stray.Config.WithServers("server.1="+leader.Config.Settings["server.1"]))
+	misled.AwaitLog(t, "ahead of the leader")
+	writer.AwaitProgress(t)
+	if mode := misled.Mode(); mode != "" {
+		t.Errorf("another ensemble's observer serves, as %s", mode)
+	}
+
+	writer.Stop()
+	writer.RequireEachOnce(t)
+	observer.AwaitMode(t)
+	expectSameTree(t, "after the faults", leader, observer)
+}
+
 func TestObserverKeepsASessionAliveOnlyWhileItsClientIs(t *testing.T) {
 	t.Parallel()
 	onlyIfLong(t)
@@ -134,28 +177,35 @@ func TestObserverKeepsASessionAliveOnlyWhileItsClientIs(t *testing.T) {
 	must(t, c.AwaitClose())
 }
 
+func tempFile(t *testing.T, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// quorumLogin returns the setting for a JAAS file in which a learner gives that password. The server's is "right".
+func quorumLogin(t *testing.T, password string) string {
+	const module = "org.apache.zookeeper.server.auth.DigestLoginModule required"
+	return "java.security.auth.login.config=" + tempFile(t, "jaas.conf",
+		fmt.Sprintf("QuorumServer { %s user_learner=\"right\"; };\nQuorumLearner { %s username=\"learner\" password=%q; };\n", module, module, password))
+}
+
+func withQuorumTLSAndSASL(t *testing.T, config launch.Config) launch.Config {
+	key, certificate := launch.SelfSigned(t, time.Now().Add(time.Hour))
+	return config.With(quorumLogin(t, "right"), "fips-mode=false", "sslQuorum=true",
+		"ssl.quorum.keyStore.location="+tempFile(t, "keys.pem", string(key)+string(certificate)),
+		"ssl.quorum.trustStore.location="+tempFile(t, "trust.pem", string(certificate)),
+		"quorum.auth.enableSasl=true", "quorum.auth.learnerRequireSasl=true", "quorum.auth.serverRequireSasl=true")
+}
+
 func TestObserverWithTLSAndSASL(t *testing.T) {
 	t.Parallel()
-	write := func(name, content string) string {
-		path := filepath.Join(t.TempDir(), name)
-		must(t, os.WriteFile(path, []byte(content), 0o600))
-		return path
-	}
-	jaas := func(password string) string {
-		const module = "org.apache.zookeeper.server.auth.DigestLoginModule required"
-		return "java.security.auth.login.config=" + write("jaas.conf",
-			fmt.Sprintf("QuorumServer { %s user_learner=\"right\"; };\nQuorumLearner { %s username=\"learner\" password=%q; };\n", module, module, password))
-	}
-	key, certificate := launch.SelfSigned(t, time.Now().Add(time.Hour))
 	_, strangers := launch.SelfSigned(t, time.Now().Add(time.Hour))
-	leader := startLoneLeader(t, launch.ZooKeeper39(t), baseConfig().With(jaas("right"), "fips-mode=false", "sslQuorum=true",
-		"ssl.quorum.keyStore.location="+write("keys.pem", string(key)+string(certificate)),
-		"ssl.quorum.trustStore.location="+write("trust.pem", string(certificate)),
-		"quorum.auth.enableSasl=true", "quorum.auth.learnerRequireSasl=true", "quorum.auth.serverRequireSasl=true"))
+	leader := startLoneLeader(t, launch.ZooKeeper39(t), withQuorumTLSAndSASL(t, baseConfig()))
 
 	config := observerOf(leader.Config).With("initLimit=1")
-	wrongPassword := launch.Paddock(t).Spawn(t, config.With(jaas("wrong")))
-	wrongTrust := launch.Paddock(t).Spawn(t, config.With("ssl.quorum.trustStore.location="+write("other.pem", string(strangers))))
+	wrongPassword := launch.Paddock(t).Spawn(t, config.With(quorumLogin(t, "wrong")))
+	wrongTrust := launch.Paddock(t).Spawn(t, config.With("ssl.quorum.trustStore.location="+tempFile(t, "other.pem", string(strangers))))
 	observer := startObserver(t, observerOf(leader.Config))
 	client.Open(t, observer.Addr).Must(t, proto.Create("/through", nil, wire.ModePersistent))
 	expectSameTree(t, "with TLS and SASL", leader, observer)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/paddock-zk/paddock/conformance/internal/client"
 	"github.com/paddock-zk/paddock/conformance/internal/launch"
@@ -17,72 +18,105 @@ import (
 // A roll swaps an ensemble's members one at a time, while a client writes through each.
 type roll struct {
 	*testing.T
+	zooKeeper launch.Program
 	members   []*launch.Server
 	isPaddock []bool
 	writers   []*launch.Writer
-	random    *rand.Rand
+	// random chooses the order, the signals and more members to kill. Without it, the leader goes first.
+	random *rand.Rand
 	// expectLatches is nil without Curator.
 	expectLatches func(stage, prefix string)
 }
 
 func TestRollInAndOut(t *testing.T) {
 	t.Parallel()
-	versions := map[string]func(testing.TB) launch.Program{"3.9": launch.ZooKeeper39, "3.8": launch.ZooKeeper38}
-	t.Run("short", func(t *testing.T) { rollInAndOut(t, versions["3.9"](t), 3, 0) })
-	for name, version := range versions {
+	t.Run("short", func(t *testing.T) { startRoll(t, launch.ZooKeeper39(t), 3, electingEnsemble()).inAndOut() })
+	for name, version := range map[string]func(testing.TB) launch.Program{"3.9": launch.ZooKeeper39, "3.8": launch.ZooKeeper38} {
 		for _, size := range []int{3, 5} {
 			for seed := uint64(1); seed <= 4; seed++ {
 				t.Run(fmt.Sprintf("%s/%d members/seed %d", name, size, seed), func(t *testing.T) {
 					onlyIfLong(t)
-					rollInAndOut(t, version(t), size, seed)
+					r := startRoll(t, version(t), size, electingEnsemble().With("syncLimit=5", "snapCount=5000"))
+					r.random, r.expectLatches = rand.New(rand.NewPCG(seed, uint64(size))), startLatches(t, r.members, 600_000)
+					r.expectLatches("at first", undisturbed)
+					r.inAndOut()
 				})
 			}
 		}
 	}
 }
 
-// With seed 0 ZooKeeper's leader goes first. Other seeds choose the order, add Curator, and kill members that have just been swapped.
-func rollInAndOut(t *testing.T, zooKeeper launch.Program, size int, seed uint64) {
-	config := electingEnsemble().With("paddock.sessionPasswords=zookeeper")
-	r := &roll{T: t, members: zooKeeper.StartEnsemble(t, launch.EnsembleConfigs(t, size, config)), isPaddock: make([]bool, size)}
+// The second roll begins on directories that hold the first one's Raft state.
+func TestRollTwiceWithTLSAndSASL(t *testing.T) {
+	t.Parallel()
+	onlyIfLong(t)
+	r := startRoll(t, launch.ZooKeeper39(t), 3, withQuorumTLSAndSASL(t, electingEnsemble()))
+	r.swapAll(launch.Paddock(t))
+	r.swapAll(r.zooKeeper)
+	r.inAndOut()
+}
+
+func startRoll(t *testing.T, zooKeeper launch.Program, size int, config launch.Config) *roll {
+	configs := launch.EnsembleConfigs(t, size, config.With("paddock.sessionPasswords=zookeeper"))
+	r := &roll{T: t, zooKeeper: zooKeeper, members: zooKeeper.StartEnsemble(t, configs), isPaddock: make([]bool, size)}
 	for i, member := range r.members {
 		r.writers = append(r.writers, member.StartWriter(t, fmt.Sprint("/through-", i)))
 	}
-	order := make([]int, size)
-	for i, leader := 0, launch.Find(t, r.members, "leader"); i < size; i++ {
-		order[i] = (leader + i) % size
-	}
-	if seed > 0 {
-		r.random, r.expectLatches = rand.New(rand.NewPCG(seed, 0)), startLatches(t, r.members, 600_000)
-		r.expectLatches("at first", "leaders=1 lost=0\n")
-	}
-	for _, program := range []launch.Program{launch.Paddock(t), zooKeeper} {
-		if r.random != nil {
-			order = r.random.Perm(size)
-		}
-		for _, i := range order {
-			r.swap(i, program)
-		}
-	}
-	for _, w := range r.writers {
+	return r
+}
+
+func (r *roll) inAndOut() {
+	r.swapAll(launch.Paddock(r))
+	r.swapAll(r.zooKeeper)
+	// ZooKeeper counts false mismatches while it catches up from its own leader's fuzzy snapshot. A real one recurs at each write.
+	var mismatches []string
+	for i, w := range r.writers {
+		mismatches = append(mismatches, digestMismatches(r.T, r.members[i]))
+		w.AwaitProgress(r)
 		w.Stop()
 	}
 	for i, w := range r.writers {
-		w.RequireAcknowledged(t, r.members[(i+1)%size].Addr)
-		if count := digestMismatches(t, r.members[i]); count != "0" {
-			t.Errorf("ZooKeeper counts %q digest mismatches", count)
+		w.RequireAcknowledged(r, r.members[(i+1)%len(r.members)].Addr)
+		if count := digestMismatches(r.T, r.members[i]); count == "" || count != mismatches[i] {
+			r.Errorf("ZooKeeper's digest mismatches have gone from %q to %q", mismatches[i], count)
 		}
-		t.Logf("through member %d, the longest pause was %v", i+1, w.LongestPause)
 	}
 }
 
+func (r *roll) swapAll(program launch.Program) {
+	var order []int
+	if r.random != nil {
+		order = r.random.Perm(len(r.members))
+	} else {
+		leader := launch.Find(r, r.members, "leader")
+		for i := range r.members {
+			order = append(order, (leader+i)%len(r.members))
+		}
+	}
+	for _, i := range order {
+		r.swap(i, program)
+	}
+}
+
+// killAny kills and restarts a member of either kind, while the last swap may still be taking effect.
+func (r *roll) killAny() {
+	const longestWait = 3 * time.Second
+	wait, victim := time.Duration(r.random.Int64N(int64(longestWait))), r.random.IntN(len(r.members))
+	time.Sleep(wait)
+	r.Logf("killing member %d after %v", victim+1, wait)
+	r.members[victim].Kill()
+	r.members[victim] = r.members[victim].Respawn(r)
+}
+
 func (r *roll) swap(i int, program launch.Program) {
-	r.members[i].Kill()
-	r.members[i], r.isPaddock[i] = program.Spawn(r, r.members[i].Config), !r.isPaddock[i]
-	if r.random != nil && r.isPaddock[i] && r.random.IntN(2) == 0 {
-		r.members[i].AwaitLog(r, "msg=ready")
+	if r.random != nil && r.random.IntN(2) == 0 {
+		r.members[i].Stop(r)
+	} else {
 		r.members[i].Kill()
-		r.members[i] = r.members[i].Respawn(r)
+	}
+	r.members[i], r.isPaddock[i] = program.Spawn(r, r.members[i].Config), !r.isPaddock[i]
+	if r.random != nil && r.random.IntN(3) > 0 {
+		r.killAny()
 	}
 	paddocks := len(slices.DeleteFunc(slices.Clone(r.isPaddock), func(is bool) bool { return !is }))
 	paddockLeads, rollingIn := paddocks > len(r.members)/2, r.isPaddock[i]
@@ -102,7 +136,7 @@ func (r *roll) swap(i int, program launch.Program) {
 		})
 	}
 	if r.expectLatches != nil {
-		r.expectLatches(stage, "leaders=1 lost=0\n")
+		r.expectLatches(stage, undisturbed)
 	}
 }
 

@@ -20,6 +20,9 @@ import (
 
 const keyedSessions = "zk_paddock_keyed_sessions"
 
+// undisturbed is what Curator's clients count if none has lost its session or its lock.
+const undisturbed = "leaders=1 lost=0 lockHolders=1\n"
+
 // startLatches runs three Curator clients. expect waits until they are served, and checks what they have counted.
 func startLatches(t *testing.T, servers []*launch.Server, sessionMs int) (expect func(stage, prefix string)) {
 	var addrs []string
@@ -58,7 +61,6 @@ func restartAllAs(t *testing.T, program launch.Program, servers []*launch.Server
 
 func TestCuratorKeepsItsSessionsOnTheWayBack(t *testing.T) {
 	t.Parallel()
-	const undisturbed = "leaders=1 lost=0\n"
 	// ZooKeeper meets the changes of password in the log when standalone, and in snapshots in the ensemble.
 	base := launch.Config{}.With("preAllocSize=256", "maxSessionTimeout=600000", "initLimit=60", "syncLimit=30")
 	for name, configs := range map[string][]launch.Config{"standalone": {base}, "ensemble": launch.EnsembleConfigs(t, 3, base.With("snapCount=2"))} {

@@ -6,11 +6,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.curator.framework.CuratorFramework;
 import org.apache.curator.framework.CuratorFrameworkFactory;
 import org.apache.curator.framework.recipes.leader.LeaderLatch;
+import org.apache.curator.framework.recipes.locks.InterProcessMutex;
 import org.apache.curator.framework.state.ConnectionState;
 import org.apache.curator.retry.RetryForever;
 
 /**
- * Runs three contenders for one LeaderLatch. Its arguments are a connect string and a session timeout.
+ * Runs three contenders for one LeaderLatch, and for a lock that is never released. Its arguments are a connect string and a session timeout.
  * For each line of input it waits until all three are served and one leads, and then prints what it has counted.
  */
 public class Latches {
@@ -18,6 +19,7 @@ public class Latches {
     static final List<CuratorFramework> clients = new ArrayList<>();
     static final List<LeaderLatch> latches = new ArrayList<>();
     static final AtomicInteger lost = new AtomicInteger();
+    static final AtomicInteger lockHolders = new AtomicInteger();
 
     public static void main(String[] args) throws Exception {
         int sessionMs = Integer.parseInt(args[1]);
@@ -32,6 +34,7 @@ public class Latches {
             clients.add(client);
             latches.add(new LeaderLatch(client, "/latch"));
             latches.get(i).start();
+            new Thread(() -> takeLock(client)).start();
         }
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         while (input.readLine() != null) {
@@ -43,9 +46,18 @@ public class Latches {
                 mostLeaders = Math.max(mostLeaders, leaders());
                 Thread.sleep(25);
             }
-            System.out.println("leaders=" + mostLeaders + " lost=" + lost.get());
+            System.out.println("leaders=" + mostLeaders + " lost=" + lost.get() + " lockHolders=" + lockHolders.get());
         }
         System.exit(0);
+    }
+
+    static void takeLock(CuratorFramework client) {
+        try {
+            new InterProcessMutex(client, "/lock").acquire();
+            lockHolders.incrementAndGet();
+        } catch (Exception e) {
+            lost.incrementAndGet();
+        }
     }
 
     static long leaders() {
@@ -58,6 +70,6 @@ public class Latches {
                 return false;
             }
         }
-        return leaders() > 0;
+        return leaders() > 0 && lockHolders.get() > 0;
     }
 }
