@@ -63,7 +63,8 @@ func (r *record) checkMismatch(dir store.Dir) error {
 		return nil
 	}
 	return fmt.Errorf("stopped observing, since this server's tree differs from ZooKeeper's: %s; the directory holds the history before that "+
-		"transaction, and %q holds the transaction: if this was the right ensemble, please report it; a swapped member can go back to ZooKeeper, and an observer needs an empty directory",
+		"transaction, and %q holds the transaction: if this was the right ensemble, please report it; a swapped member can go back to ZooKeeper, and "+
+		"be swapped again once that file is deleted; an observer needs an empty directory",
 		r.Mismatch.Problem, recordPath(dir))
 }
 
@@ -77,6 +78,14 @@ func CheckDirectory(dir store.Dir, voters []roster.ID) error {
 	}
 	r, _, err := readRecord(dir)
 	return cmp.Or(joinedErr, err, r.checkMismatch(dir), r.checkVoters(voters))
+}
+
+// CheckSwap is CheckDirectory for a member with those participants, if it may come to observe ZooKeeper.
+func CheckSwap(dir store.Dir, voters []roster.ID) error {
+	if !IsZooKeepers(dir) {
+		return nil
+	}
+	return CheckDirectory(dir, voters)
 }
 
 // IsZooKeepers reports whether a directory is that of a ZooKeeper ensemble's member, and has nothing from a Paddock

@@ -73,6 +73,8 @@ func (l *loader) listSecurityDifferences() {
 func (l *loader) listEnsembleDifferences() {
 	e := l.Ensemble
 	l.differ(true, "Until most members run Paddock, this one only observes ZooKeeper, and has no vote. Run this check on every member before you swap the first.")
+	l.differ(len(e.Roster.Voters())%2 == 0,
+		"With half of the participants swapped, neither side has a majority and no member is ready. Swap the next one without waiting.")
 	l.differ(e.Secret != "", "Members link only if each has the same peer secret. This check sees only this member's.")
 	l.differ(slices.ContainsFunc(peerSASLKeys, l.has), "Members authenticate with the peer secret or sslQuorum, and not with SASL.")
 	l.differ(e.TLS != nil, "Members use TLS 1.3 with any of its suites, and refuse certificates signed with SHA-1.")

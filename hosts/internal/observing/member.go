@@ -68,10 +68,8 @@ func StartMember(options replica.Options, zooKeepers Ensemble) (*Member, error) 
 }
 
 func (m *Member) startReplica() error {
-	if observer.IsZooKeepers(m.dir) {
-		if err := observer.CheckDirectory(m.dir, m.asReplica.Ensemble.Roster.Voters()); err != nil {
-			return err
-		}
+	if err := observer.CheckSwap(m.dir, m.asReplica.Ensemble.Roster.Voters()); err != nil {
+		return err
 	}
 	r, err := replica.Start(m.asReplica)
 	if err == nil {

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -58,7 +59,7 @@ func (r *Report) restore(dir store.Dir, cfg *config.Config) error {
 		return err
 	}
 	if cfg.Ensemble != nil {
-		err = ensemble.CheckSideFiles(dir)
+		err = cmp.Or(ensemble.CheckSideFiles(dir), observer.CheckSwap(dir, cfg.Ensemble.Roster.Voters()))
 	} else if cfg.Observed != nil {
 		err = observer.CheckDirectory(dir, nil)
 	} else if !s.CreateDatabase {
