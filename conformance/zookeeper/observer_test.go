@@ -69,12 +69,17 @@ func TestObserverHasTheSameTree(t *testing.T) {
 	})
 }
 
+// isLoneCheck is true for a check outside a multi, which ZooKeeper 3.8.0 does not refuse as 3.9.4 and Paddock do.
+func isLoneCheck(step workload.Step) bool {
+	return step.Action == workload.SendLast && step.Requests[0].Op == wire.OpCheck
+}
+
 func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
 	configs := launch.EnsembleConfigs(t, 3, electingEnsemble().With("reconfigEnabled=true"))
 	members := zooKeeper.StartEnsemble(t, configs)
 	leader := launch.Find(t, members, "leader")
 	survivor := members[(leader+1)%3]
-	workload.Play(t, survivor.Addr, 1, 300)
+	workload.PlayExcept(t, survivor.Addr, 1, 300, isLoneCheck)
 	theirs := survivor.StartWriter(t, "/theirs")
 	theirs.AwaitProgress(t)
 	observer := startObserver(t, observerOf(survivor.Config))
@@ -88,7 +93,7 @@ func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
 	theirs.AwaitProgress(t)
 	observer = observer.Respawn(t)
 	ours.AwaitProgress(t)
-	workload.Play(t, survivor.Addr, 3, 300)
+	workload.PlayExcept(t, survivor.Addr, 3, 300, isLoneCheck)
 	ours.Stop()
 	theirs.Stop()
 	ours.RequireAcknowledged(t, survivor.Addr)

@@ -35,9 +35,18 @@ func NewDriver(t testing.TB, addr string) *Driver {
 // Play runs the first steps of a seed against addr, whatever its tree holds, and leaves its sessions open.
 func Play(t testing.TB, addr string, seed uint64, steps int) {
 	t.Helper()
+	PlayExcept(t, addr, seed, steps, func(Step) bool { return false })
+}
+
+// PlayExcept is Play without some of the steps.
+func PlayExcept(t testing.TB, addr string, seed uint64, steps int, skips func(Step) bool) {
+	t.Helper()
 	generator, driver := NewGenerator(seed), NewDriver(t, addr)
 	for i := range steps {
 		step := generator.Next()
+		if skips(step) {
+			continue
+		}
 		outcome, err := driver.exchange(step)
 		if err != nil {
 			t.Fatalf("seed %d, step %d: %v\n%v\n%v", seed, i, err, step, outcome)
