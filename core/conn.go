@@ -29,7 +29,7 @@ type Output struct {
 	Paused bool
 }
 
-// A phase only ever moves forward.
+// A phase only moves forward, except at the end of a suspension.
 type phase uint8
 
 const (
@@ -74,6 +74,7 @@ type conn struct {
 
 	dirty, blocked bool // it is in the list of that name
 	awaitsCommit   bool
+	suspended      bool // see suspension.go
 	surveying      bool // its last request is in Engine.surveys
 	discard        bool // it is closed, and its output is to be dropped
 	paused         bool // as last told to the host

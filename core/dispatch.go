@@ -79,15 +79,15 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	if c.Session.Closing {
 		return e.conns.awaitCommit(c) // which closes it, unless a new leader lets the session live
 	}
-	if c.surveying {
-		return e.conns.awaitCommit(c)
-	}
 	if c.backlog()+c.promised >= OutputWindow {
 		return false
 	}
 	d := wire.NewDecoder(frame)
 	r := request{xid: d.Int32(), op: wire.Op(d.Int32()), arrivedMs: e.clock.ElapsedMs()}
 	body := d.Rest()
+	if c.surveying || (c.suspended && r.op != wire.OpPing) {
+		return e.conns.awaitCommit(c)
+	}
 	if !e.hasRoomFor(c, r, body) {
 		return false
 	}

@@ -56,6 +56,9 @@ type Options struct {
 	OpenReplicator func(*replication.Engine) (replication.Replicator, error)
 	// ServerID is the top byte of the ids of sessions that start here, if there is an OpenReplicator.
 	ServerID uint8
+	// Predecessor, if set, is an engine with no job running, and the same limits and security. Open closes its
+	// directory, and returns it with the new Replicator, so that suspended clients keep their connections.
+	Predecessor *Engine
 }
 
 // An Engine is one ZooKeeper server, without its I/O.
@@ -78,6 +81,7 @@ type Engine struct {
 
 	replicator replication.Replicator
 	role       replication.Role
+	suspension suspension
 	pending    replication.Pending
 	storage    store.Options
 	db         replication.Database
@@ -95,23 +99,43 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	e := options.Predecessor
+	if e == nil {
+		e, err = newEngine(&options, &settings)
+	} else {
+		err = e.closeDirectory(e.clock.Now())
+		*e.settings, e.db.OrderedByZooKeeper, e.timers.started = settings, false, false
+	}
+	if err == nil {
+		err = e.openDirectory(&options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func newEngine(options *Options, settings *Settings) (*Engine, error) {
 	policy, err := settings.policy(options.SASL != nil)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{settings: &settings, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
+	e := &Engine{settings: settings, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
 	watches := watch.NewManager[*conn]()
 	e.stats = newStats(&e.clock, e.logger)
 	e.clients = clients{logger: e.logger, open: map[int64]activity.Client{}}
 	e.conns = newConnections(e.settings, &e.clock, e.logger, e.stats, watches)
-	e.auth = newAuthenticator(&options, &policy, e.conns)
+	e.auth = newAuthenticator(options, &policy, e.conns)
 	e.reader = &reader{settings: e.settings, policy: &policy, db: &e.db, conns: e.conns, stats: e.stats, watches: watches}
 	if settings.Security.Audit {
 		e.audit = &audit.Log{Logger: e.logger, ServerUser: settings.Security.ServerUser}
 	}
+	return e, nil
+}
 
+func (e *Engine) openDirectory(options *Options) (err error) {
 	random := rand.NewChaCha8(options.Entropy)
-	e.storage = settings.storeOptions(options.Fs)
+	e.storage = e.settings.storeOptions(options.Fs)
 	_, _ = random.Read(e.storage.Secret[:]) // never fails
 	e.storage.Random, e.storage.Logger = rand.New(random), e.logger
 
@@ -120,18 +144,15 @@ func Open(options Options) (*Engine, error) {
 	}
 	e.sessionIDs.serverID = options.ServerID
 	e.replicator, err = options.OpenReplicator(&replication.Engine{
-		Server: replicated{e}, Pending: &e.pending, Clock: &e.clock, Logger: e.logger, Rules: settings.rules(&policy),
+		Server: replicated{e}, Pending: &e.pending, Clock: &e.clock, Logger: e.logger, Rules: e.settings.rules(e.reader.policy),
 	})
-	if err != nil {
-		if e.db.Store != nil {
-			e.db.Store.Abandon()
-		}
-		return nil, err
+	if err != nil && e.db.Store != nil {
+		e.db.Store.Abandon()
 	}
-	if !settings.AllowTTL {
+	if err == nil && !e.settings.AllowTTL {
 		prepare.WarnOfStoredTTLNodes(e.db.State.Tree, e.logger)
 	}
-	return e, nil
+	return err
 }
 
 // Err returns the failure that stopped the engine, if any. A stopped engine
@@ -152,11 +173,16 @@ func (e *Engine) Close(now Time) error {
 	for _, c := range e.conns.open {
 		c.phase = max(c.phase, finishing)
 	}
+	err := e.closeDirectory(now)
+	e.conns.closeAll()
+	e.abandonPending()
+	return err
+}
+
+func (e *Engine) closeDirectory(now Time) error {
 	e.replicator.Close()
 	e.db.Store.BeginClose()
 	e.Settle(now)
-	e.conns.closeAll()
-	e.abandonPending()
 	if e.failure != nil {
 		e.db.Store.Abandon()
 		return e.failure

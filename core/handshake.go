@@ -124,9 +124,14 @@ func (e *Engine) welcome(c *conn, s *session.Session) {
 	c.touch(e.clock.ElapsedMs())
 	c.last.Op, c.last.Cxid, c.last.Zxid, c.last.WallMs = wire.OpCreateSession, 0, e.db.State.LastZxid, e.clock.WallMs()
 	e.sendConnectResponse(c, wire.ConnectResponse{TimeoutMs: c.timeoutMs, SessionID: s.ID, Password: e.db.Password(s.ID)})
+	c.suspended = false
 }
 
 func (e *Engine) sendConnectResponse(c *conn, answer wire.ConnectResponse) {
+	if c.suspended { // its client sent no handshake
+		e.conns.markDirty(c)
+		return
+	}
 	answer.HasReadOnly, answer.ReadOnly = c.hasReadOnly, e.role == replication.ReadOnly
 	framed, mark := wire.BeginFrame(c.output)
 	c.output = answer.Append(framed)

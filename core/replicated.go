@@ -39,6 +39,7 @@ func (r replicated) Restore(committedZxid *int64) (*replication.Database, error)
 	for id, timeoutMs := range e.db.State.Sessions {
 		e.db.Sessions.Add(id, timeoutMs, e.clock.ElapsedMs())
 	}
+	e.closeOutdatedWatchers()
 	maps.DeleteFunc(e.clients.open, func(id int64, _ activity.Client) bool { return e.db.Sessions.Get(id) == nil })
 	e.db.State.Tree.Observe(e.reader.notifyWatchers)
 	e.db.Rewinds, err = opened.Dir().Rewinds(e.db.State.LastZxid)
@@ -54,8 +55,12 @@ func (r replicated) SetRole(role replication.Role) {
 	if e.role.InQuorum() && !role.InQuorum() {
 		e.stats.events.Elections++
 	}
-	keepsClients := e.role.ServesEnsemble() && role.ServesEnsemble()
+	keepsClients := (e.role.ServesEnsemble() || e.suspension.active()) && role.ServesEnsemble()
 	e.role = role
+	if keepsClients && e.suspension.active() {
+		e.resumeSuspended()
+	}
+	e.suspension = suspension{}
 	if !keepsClients {
 		for _, c := range e.conns.sorted() {
 			if c.phase != connecting {
@@ -86,6 +91,7 @@ func (r replicated) SessionMoved(id int64) {
 
 func (r replicated) UnconfirmedSessions() []int64 { return r.e.conns.unconfirmedSessions() }
 func (r replicated) ReconfigComplete(zxid int64)  { r.e.conns.releaseReconfigs(zxid) }
+func (r replicated) SuspendClients(forMs int64)   { r.e.suspendClients(forMs) }
 func (r replicated) StopReading()                 { r.e.conns.readingStopped = true }
 func (r replicated) Fail(err error)               { r.e.fail(err) }
 func (r replicated) Err() error                   { return r.e.failure }

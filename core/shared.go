@@ -36,7 +36,7 @@ func isPlainRead(op wire.Op) bool {
 // Calls for different connections may overlap one another, but no other call.
 func (e *Engine) ReceiveReads(id ConnID, data []byte, sent int, now Time, deliver func(Output)) (taken int) {
 	c := e.conns.open[id]
-	if c == nil || c.phase != serving || c.dirty || c.surveying || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.tracer.On {
+	if c == nil || c.phase != serving || c.dirty || c.surveying || c.suspended || c.input.Len() > 0 || c.queue.Len() > 0 || c.mustAuthenticate || e.stats.tracer.On {
 		return 0
 	}
 	nowMs, budget, state := max(now.ElapsedMs, e.clock.ElapsedMs()), e.conns.budget, e.db.State

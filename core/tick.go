@@ -48,9 +48,10 @@ func (e *Engine) Tick(now Time) (nextElapsedMs int64) {
 		return math.MaxInt64
 	}
 	next := e.replicator.Tick()
-	if e.role.ServesEnsemble() {
+	if e.role.ServesEnsemble() || e.suspension.active() {
 		e.conns.closeUnconfirmed()
 	}
+	e.endSuspensionIfDue()
 	if e.timers.tidy.Fire(&e.clock, int64(min(e.settings.HandshakeTimeoutMs, tidyMs))) {
 		e.conns.tidy()
 		e.conns.rotateMeter()

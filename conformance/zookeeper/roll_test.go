@@ -162,3 +162,21 @@ func TestRollGivenUpAfterALeaderWithAnUncommittedWrite(t *testing.T) {
 		}
 	}
 }
+
+func TestRollKeepsTheConnectionsOfAnObserversClients(t *testing.T) {
+	t.Parallel()
+	onlyIfLong(t)
+	r := startRoll(t, launch.ZooKeeper39(t), 3, electingEnsemble().With("syncLimit=300"))
+	leader := launch.Find(t, r.members, "leader")
+	first, second := (leader+1)%3, (leader+2)%3
+	r.swap(first, launch.Paddock(t))
+	c := client.Open(t, r.members[first].Addr)
+	c.Must(t, proto.Create("/lock", nil, wire.ModeEphemeral))
+	c.Must(t, proto.Request{Op: wire.OpExists, Path: "/lock", Watch: true})
+	r.swap(second, launch.Paddock(t))
+	r.swap(leader, launch.Paddock(t))
+	c.Must(t, proto.Request{Op: wire.OpDelete, Path: "/lock", Version: wire.AnyVersion})
+	if len(c.Events) != 1 || c.Events[0].Event != wire.NodeDeleted {
+		t.Errorf("the events are %v", c.Events)
+	}
+}

@@ -55,7 +55,11 @@ type forwarder struct {
 // Submit implements replication.Replicator.
 func (m *Member) Submit(r *replication.Request) {
 	if h := r.Handshake; h != nil {
-		h.Context = arrival{1 + int32(m.random.Uint64()%(math.MaxInt32>>resultBits)), m.ticker.zxidBeforePause, m.justPaused()}
+		a := arrival{1 + int32(m.random.Uint64()%(math.MaxInt32>>resultBits)), m.ticker.zxidBeforePause, m.justPaused()}
+		if h.WasSuspended {
+			a.zxid, a.afterPause = h.LastZxidSeen, true
+		}
+		h.Context = a
 	}
 	r.Retain()
 	m.needsPump = true

@@ -122,6 +122,7 @@ func (o *Observer) LinkUp(link Link, c *CatchUp, now core.Time) {
 }
 
 // LinkDown closes the clients' connections, as ZooKeeper does: a new link could not tell which sessions have moved meanwhile.
+// A member that is being swapped only suspends them, since Paddock's ensemble may be about to begin. It takes no second link.
 func (o *Observer) LinkDown(now core.Time) {
 	o.engine.Clock.Set(now)
 	o.forgetLink()
@@ -129,7 +130,11 @@ func (o *Observer) LinkDown(now core.Time) {
 
 func (o *Observer) forgetLink() {
 	o.link, o.catchingUp, o.output, o.syncs = nil, nil, nil, fifo.Queue[syncSent]{}
-	o.engine.SetRole(replication.NotServing)
+	if o.config.Voters != nil {
+		o.engine.SuspendClients(int64(o.config.SyncLimit) * o.tickMs)
+	} else {
+		o.engine.SetRole(replication.NotServing)
+	}
 }
 
 func (o *Observer) dropLink(reason error) {

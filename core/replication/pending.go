@@ -32,6 +32,8 @@ type Handshake struct {
 	IsNew bool
 	// ZooKeeperPassword is true if the server that has the connection gives out ZooKeeper's passwords.
 	ZooKeeperPassword bool
+	// WasSuspended is true if the server has sent it for a client, which may have moved on at any time after LastZxidSeen.
+	WasSuspended bool
 	// Context is for the Replicator's own use.
 	Context any
 }

@@ -43,13 +43,16 @@ type Replicator interface {
 // A Server is the engine, as its Replicator sees it.
 type Server interface {
 	Respondent
-	// Restore opens the data directory, in place of any earlier Database. The server must have no clients. Unless
+	// Restore opens the data directory, in place of any earlier Database. Any clients must be suspended. Unless
 	// committedZxid is nil, only the log up to there is applied, and the rest is left in Store.TakeUncommitted.
 	Restore(committedZxid *int64) (*Database, error)
 	// Commit applies transactions and answers their writes. It calls applied with each, which may resolve a request.
 	Commit(payloads iter.Seq[[]byte], applied func(t *txn.Txn, payload []byte)) error
 	// SetRole says what the server does for its clients from now on.
 	SetRole(Role)
+	// SuspendClients stops serving, and keeps idle connections for up to that long. They go on if the next role, which
+	// may come from another Replicator, is in a quorum. The server then submits a handshake for each.
+	SuspendClients(forMs int64)
 	// ShowMembership sets the text of /zookeeper/config, for a membership that no transaction has given.
 	ShowMembership(text string, version int64)
 	// ReconfigComplete lets the replies go to the reconfigs up to zxid. Until then a client must not stop the old members.

@@ -26,9 +26,10 @@ func (s *Server) Drive(call func(now core.Time)) {
 	} else if s.reopening == 0 {
 		s.wakeLanes()
 	}
+	flush := s.options.Flush
 	s.mu.Unlock()
-	if s.options.Flush != nil {
-		s.options.Flush()
+	if flush != nil {
+		flush()
 	}
 	// Waking thousands of watchers is a system call each, which should use all cores and delay no commit.
 	for ; len(toFlush) > flushesPerGoroutine; toFlush = toFlush[flushesPerGoroutine:] {

@@ -11,10 +11,11 @@ import (
 // Expiries tell, by a port's name, when the certificate that it would now present expires. Each must be safe for concurrent use.
 type Expiries map[string]func() time.Time
 
-// With returns a copy that has one more port.
+// With returns a copy that has this port too.
 func (e Expiries) With(port string, expiry func() time.Time) Expiries {
-	all := Expiries{port: expiry}
+	all := Expiries{}
 	maps.Copy(all, e)
+	all[port] = expiry
 	return all
 }
 

@@ -44,7 +44,10 @@ func (s *Server) timeJob(lane core.Lane, took time.Duration) {
 
 // refreshHostMetrics tells the engine what only the host can measure.
 func (s *Server) refreshHostMetrics() {
-	host := &monitor.Host{Certificates: s.expiries.measure(), TLSHandshakes: s.handshakes.running.Load(), FailedTLSHandshakes: s.handshakes.failed.Load()}
+	s.mu.RLock()
+	expiries := s.expiries
+	s.mu.RUnlock()
+	host := &monitor.Host{Certificates: expiries.measure(), TLSHandshakes: s.handshakes.running.Load(), FailedTLSHandshakes: s.handshakes.failed.Load()}
 	host.OpenFiles, host.MaxFiles = machine.Descriptors()
 	s.Drive(func(now core.Time) {
 		host.Syncs, host.SlowSyncs = s.syncs.times.Timing(monitor.SyncTime), s.syncs.slow

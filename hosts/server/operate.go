@@ -23,6 +23,36 @@ func (s *Server) Dir() store.Dir { return s.dir }
 // locked directory, and starts again on whatever that then holds, even if change failed. The ports
 // stay open, so clients wait. A server that cannot start again stops. It is not for an ensemble's member.
 func (s *Server) Reopen(change func(store.Dir) error) error {
+	var changeErr error
+	err := s.replaceEngine(func() error {
+		err := s.engine.Close(s.clock())
+		s.engine.Drain(s.deliver)
+		if err != nil {
+			return err
+		}
+		changeErr = s.changeDir(change)
+		return s.openEngine(s.options, nil)
+	})
+	return errors.Join(changeErr, err)
+}
+
+// succeed gives a running server the OpenEngine and Flush of these options.
+func (s *Server) succeed(options Options) error {
+	return s.replaceEngine(func() error {
+		predecessor, isNative := s.engine.(*core.Engine)
+		if !isNative {
+			return errors.New("only the native engine can be a predecessor")
+		}
+		s.options.OpenEngine, s.options.Flush = options.OpenEngine, options.Flush
+		for port, expiry := range options.Expiries {
+			s.expiries = s.expiries.With(port, expiry)
+		}
+		return s.openEngine(s.options, predecessor)
+	})
+}
+
+// replaceEngine calls replace under the lock, with no job running. If that fails, the server stops.
+func (s *Server) replaceEngine(replace func() error) error {
 	defer s.Drive(func(core.Time) {}) // which closes the old connections and wakes the lanes
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -34,21 +64,14 @@ func (s *Server) Reopen(change func(store.Dir) error) error {
 	if s.closed {
 		return errStopped
 	}
-	var changeErr error
-	err := s.engine.Close(s.clock())
-	s.engine.Drain(s.deliver)
-	if err == nil {
-		changeErr = s.changeDir(change)
-		err = s.openEngine(s.options)
-	}
-	if err != nil {
+	if err := replace(); err != nil {
 		s.err, s.closed = err, true
 		s.idle.Broadcast()
 		s.requestStop()
-		return errors.Join(changeErr, err)
+		return err
 	}
 	s.engine.Tick(s.clock())
-	return changeErr
+	return nil
 }
 
 func (s *Server) changeDir(change func(store.Dir) error) error {

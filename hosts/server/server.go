@@ -54,13 +54,15 @@ type Options struct {
 	WrapEngine func(*Server, Engine) Engine
 	// Flush, if set, follows each use of the engine, outside its lock. An ensemble's member sends its messages there.
 	Flush func()
+	// Predecessor, if set, is a running server on the same ports and directory. Start returns it,
+	// with this OpenEngine and Flush, so that clients which its engine has suspended keep their connections.
+	Predecessor *Server
 }
 
 // A Server is a running standalone server.
 type Server struct {
 	listeners  []net.Listener // the plain one first
 	tls        clientTLS
-	expiries   Expiries
 	handshakes struct{ running, failed atomic.Int64 } // of TLS
 	auditor    auditor
 	logger     *slog.Logger
@@ -72,15 +74,16 @@ type Server struct {
 	crowded    atomic.Bool // there are enough connections for the loops
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
-	mu      sync.RWMutex
-	engine  Engine
-	conns   map[core.ConnID]*conn
-	lastID  core.ConnID
-	closed  bool
-	toFlush []*conn           // collected by deliver, within one call of Drive
-	deliver func(core.Output) // s.collect, bound once
-	idle    *sync.Cond        // on mu: a job has finished
-	working [2]bool           // by lane: a goroutine is running its jobs
+	mu       sync.RWMutex
+	engine   Engine
+	expiries Expiries
+	conns    map[core.ConnID]*conn
+	lastID   core.ConnID
+	closed   bool
+	toFlush  []*conn           // collected by deliver, within one call of Drive
+	deliver  func(core.Output) // s.collect, bound once
+	idle     *sync.Cond        // on mu: a job has finished
+	working  [2]bool           // by lane: a goroutine is running its jobs
 
 	committer     *conn // the connection whose goroutine is running a commit, if one is
 	readerSpawned bool  // another goroutine reads from it
@@ -99,6 +102,9 @@ type Server struct {
 
 // Start restores the data directory and begins to serve.
 func Start(options Options) (*Server, error) {
+	if s := options.Predecessor; s != nil {
+		return s, s.succeed(options)
+	}
 	s := &Server{
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), clock: options.Clock, expiries: options.Expiries,
 		conns: map[core.ConnID]*conn{}, stop: make(chan struct{}), done: make(chan struct{}),
@@ -111,7 +117,7 @@ func Start(options Options) (*Server, error) {
 	if err := s.listen(&options); err != nil {
 		return nil, err
 	}
-	if err := s.openEngine(options); err != nil {
+	if err := s.openEngine(options, nil); err != nil {
 		s.auditor.log("serverStart", "failure")
 		s.closeListeners()
 		return nil, err
@@ -134,8 +140,8 @@ func Start(options Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) openEngine(options Options) (err error) {
-	engineOptions := core.Options{Settings: options.Settings, Fs: options.Fs, Logger: s.logger, SASL: options.SASL}
+func (s *Server) openEngine(options Options, predecessor *core.Engine) (err error) {
+	engineOptions := core.Options{Settings: options.Settings, Fs: options.Fs, Logger: s.logger, SASL: options.SASL, Predecessor: predecessor}
 	if engineOptions.Fs == nil {
 		engineOptions.Fs = disk.New()
 	}

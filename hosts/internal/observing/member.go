@@ -14,6 +14,7 @@ import (
 	"github.com/paddock-zk/paddock/core/store"
 	"github.com/paddock-zk/paddock/fsbackend/disk"
 	"github.com/paddock-zk/paddock/hosts/replica"
+	"github.com/paddock-zk/paddock/hosts/server"
 )
 
 // joinPoll is how often a member that looks for ZooKeeper's leader checks whether it has joined Paddock's ensemble.
@@ -30,7 +31,7 @@ type running interface {
 
 // A Member is a Replica that observes ZooKeeper for as long as the other members still run that.
 //
-// It is one or the other, never both, and each starts from the directory. So the Replica knows nothing of observing:
+// It is one or the other, never both, and each starts from the directory. So the Replica, though it takes over the Observer's clients, knows nothing of observing:
 // it begins an ensemble by its usual rule, once a majority of the participants are Replicas with ZooKeeper's data.
 // From the first entry of that ensemble it never observes again. docs/architecture.md says why no write is lost.
 type Member struct {
@@ -55,7 +56,7 @@ func StartMember(options replica.Options, zooKeepers Ensemble) (*Member, error) 
 		dir:    store.NewDir(cmp.Or[afero.Fs](s.Fs, disk.New()), s.Settings.DataDir, s.Settings.DataLogDir),
 		logger: cmp.Or(s.Logger, slog.New(slog.DiscardHandler)), done: make(chan struct{}),
 	}
-	if err := m.startReplica(); err != nil {
+	if err := m.startReplica(nil); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -67,11 +68,14 @@ func StartMember(options replica.Options, zooKeepers Ensemble) (*Member, error) 
 	return m, nil
 }
 
-func (m *Member) startReplica() error {
-	if err := observer.CheckSwap(m.dir, m.asReplica.Ensemble.Roster.Voters()); err != nil {
+// startReplica takes over the ports and the clients of predecessor, unless that is nil.
+func (m *Member) startReplica(predecessor *server.Server) error {
+	options := m.asReplica
+	options.Server.Predecessor = predecessor
+	if err := observer.CheckSwap(m.dir, options.Ensemble.Roster.Voters()); err != nil {
 		return err
 	}
-	r, err := replica.Start(m.asReplica)
+	r, err := replica.Start(options)
 	if err == nil {
 		m.setServer(r)
 	}
@@ -89,10 +93,7 @@ func (m *Member) run(ctx context.Context) error {
 			return err
 		}
 		lasted, err := m.observe(ctx, leader)
-		if err != nil || ctx.Err() != nil {
-			return err
-		}
-		if err := m.startReplica(); err != nil {
+		if err != nil {
 			return err
 		}
 		pause = min(max(2*pause, firstPause), longestPause)
@@ -137,11 +138,11 @@ func (m *Member) awaitZooKeeper(ctx context.Context, pause time.Duration) (leade
 	return "", false
 }
 
-// observe follows one leader of ZooKeeper's. An error is one that the member cannot go on from.
+// observe follows one leader of ZooKeeper's, and then starts a Replica again. An error is one that the member cannot go on from.
 // If that leader has gone it looks for no other, since Paddock's ensemble may be waiting for this member.
 func (m *Member) observe(ctx context.Context, leader string) (lasted time.Duration, err error) {
 	if !observer.IsZooKeepers(m.dir) { // it joined as it was being closed
-		return 0, nil
+		return 0, m.startReplica(nil)
 	}
 	m.logger.Info("the other members still run ZooKeeper, so this one will observe them until Paddock has a majority")
 	o, err := open(m.asObserver, m.asReplica.Ensemble.Roster.Voters())
@@ -159,9 +160,12 @@ func (m *Member) observe(ctx context.Context, leader string) (lasted time.Durati
 	select {
 	case <-ctx.Done():
 	case <-o.stopped:
+		err = m.startReplica(o.Server)
+		if err == nil {
+			return lasted, nil
+		}
 	}
-	err = o.Close()
-	return lasted, err
+	return 0, cmp.Or(m.server().Close(), err)
 }
 
 func (m *Member) server() running {

@@ -38,11 +38,14 @@ func await(t *testing.T, what string, test func() bool) {
 	}
 }
 
-const firstEpoch = 1 << 32
+const firstEpoch, storedSessions, longTimeoutMs = 1 << 32, 8, 3_600_000
 
 // history returns ZooKeeper's first n transactions, which each create a node, and the state after them.
 func history(n int) (payloads [][]byte, s *state.State) {
 	s = state.New()
+	for id := range int64(storedSessions) {
+		s.Sessions[1+id] = longTimeoutMs
+	}
 	open := wire.AppendACLs(nil, []wire.ACL{{Perms: wire.PermAll, Scheme: "world", ID: "anyone"}})
 	for i := 1; i <= n; i++ {
 		t := txn.Txn{
@@ -63,6 +66,7 @@ type mockLeader struct {
 	members   roster.Roster
 	// turnedAway counts the observers that were told to truncate.
 	turnedAway atomic.Int32
+	tookWrite  atomic.Bool
 	// lastGreeting, if set, makes it go down once it has answered a greeting, and is then closed.
 	lastGreeting atomic.Pointer[chan struct{}]
 
@@ -98,7 +102,7 @@ func (l *mockLeader) setDown(down bool) {
 
 func (l *mockLeader) lead(link net.Conn) {
 	defer link.Close()
-	const request, sync, inform, newLeader, upToDate, diff, trunc, observerInfo, leaderInfo, ackEpoch = 1, 7, 8, 10, 12, 13, 14, 16, 17, 18
+	const request, revalidate, sync, inform, newLeader, upToDate, diff, trunc, observerInfo, leaderInfo, ackEpoch = 1, 6, 7, 8, 10, 12, 13, 14, 16, 17, 18
 	send := func(kind int32, zxid int64, data []byte) {
 		_, _ = link.Write(wire.AppendInt32(wire.AppendBuffer(wire.AppendInt64(wire.AppendInt32(nil, kind), zxid), data), -1))
 	}
@@ -109,7 +113,8 @@ func (l *mockLeader) lead(link net.Conn) {
 		if err != nil || kind > ackEpoch { // a Paddock's handshake
 			return
 		}
-		_, _ = io.CopyN(io.Discard, link, int64(max(size, 0))+4)
+		data := make([]byte, max(size, 0)+4)
+		_, _ = io.ReadFull(link, data)
 		switch has := int(zxid - firstEpoch); {
 		case kind == observerInfo:
 			send(leaderInfo, l.epoch.Load()<<32, nil)
@@ -128,8 +133,13 @@ func (l *mockLeader) lead(link net.Conn) {
 			}
 			send(newLeader, l.epoch.Load()<<32, []byte(l.members.String()))
 			send(upToDate, -1, nil)
-		case kind == request:
+		case kind == revalidate:
+			send(revalidate, 0, append(data[:8], 1))
+		case kind == request && wire.Op(data[15]) == wire.OpSync:
 			send(sync, 0, nil)
+		case kind == request: // a write, which it never commits
+			l.tookWrite.Store(true)
+			_, _ = io.Copy(io.Discard, link)
 		}
 	}
 }
@@ -176,6 +186,7 @@ func zooKeepersDirectory(t *testing.T, logged int) *mem.Fs {
 func (l *mockLeader) swapIn(t *testing.T, id roster.ID, fs *mem.Fs) *Member {
 	settings := core.DefaultSettings()
 	settings.DataDir, settings.TickMs, settings.PreAllocKB = "/data", 2000, 4
+	settings.MaxSessionTimeoutMs = longTimeoutMs
 	others := Ensemble{ID: id, InitLimit: 600, SyncLimit: 60}
 	for _, s := range l.members.Servers {
 		if s.ID != id {
