@@ -45,7 +45,8 @@ func expectTakeOver(t *testing.T, zooKeeper *launch.Server, c *client.Conn) (wro
 	shadow, _, err := dir.ReadSnapshot(restored.Snapshot)
 	must(t, err)
 	_, err = dir.Restore(files, store.RestoreOptions{Listener: func(tx *txn.Txn, _ []byte) {
-		if _, _ = shadow.Apply(tx); tx.HasDigest && tx.Digest != shadow.Tree.Digest() {
+		_, _ = shadow.Apply(tx)
+		if tx.HasDigest && tx.Digest != shadow.Tree.Digest() {
 			wrongDigests++
 		}
 	}})

@@ -170,7 +170,8 @@ func printTraceMask(p *printer, r *Report) { p.text = strconv.AppendInt(p.text, 
 
 // decimal prints up to four places, and at least one.
 func decimal(v float64) string {
-	if v = math.Round(v*1e4) / 1e4; v == math.Trunc(v) {
+	v = math.Round(v*1e4) / 1e4
+	if v == math.Trunc(v) {
 		return strconv.FormatFloat(v, 'f', 1, 64)
 	}
 	return strconv.FormatFloat(v, 'f', -1, 64)

@@ -80,7 +80,8 @@ func Parse(text string) (Roster, error) {
 
 func items(text string) (list []string) {
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == ',' }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			list = append(list, item)
 		}
 	}
@@ -165,7 +166,8 @@ func (r Roster) MarshalText() ([]byte, error) {
 
 // UnmarshalText reads what MarshalText gives.
 func (r *Roster) UnmarshalText(text []byte) (err error) {
-	if *r = (Roster{}); len(text) > 0 {
+	*r = (Roster{})
+	if len(text) > 0 {
 		*r, err = Parse(string(text))
 	}
 	return err

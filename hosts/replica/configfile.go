@@ -55,7 +55,8 @@ func replaceFile(fs afero.Fs, path, text string) error {
 		return errors.WithStack(err)
 	}
 	_, err = file.WriteString(text)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err == nil {
+	err = cmp.Or(err, file.Sync(), file.Close())
+	if err == nil {
 		err = fs.Rename(temp, path)
 	}
 	if err != nil {

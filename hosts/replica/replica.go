@@ -90,7 +90,8 @@ func Start(options Options) (*Replica, error) {
 		r.member = member
 		return opened, err
 	}
-	if r.server, err = server.Start(options.Server); err != nil {
+	r.server, err = server.Start(options.Server)
+	if err != nil {
 		network.close()
 		return nil, err
 	}

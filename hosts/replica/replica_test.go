@@ -107,7 +107,8 @@ func startCluster(t *testing.T, size, founders int, settings string) *cluster {
 		member, err := replica.Start(options)
 		must(t, err)
 		t.Cleanup(func() { must(t, member.Halt()) })
-		if c.members = append(c.members, member); i+1 == founders {
+		c.members = append(c.members, member)
+		if i+1 == founders {
 			await(t, "a quorum", func() bool {
 				return !slices.ContainsFunc(c.members, func(m *replica.Replica) bool { return !m.Serving() })
 			})

@@ -32,7 +32,8 @@ func start(disk afero.Fs, variables env) (cfg config.Config, err error) {
 	if err != nil {
 		return cfg, err
 	}
-	if cfg, err = config.Load(setup.Fs, setup.Options); err != nil {
+	cfg, err = config.Load(setup.Fs, setup.Options)
+	if err != nil {
 		return cfg, err
 	}
 	warning, err := setup.Prepare(&cfg)

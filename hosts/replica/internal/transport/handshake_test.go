@@ -112,7 +112,8 @@ func TestHandshakes(t *testing.T) {
 			caller.awaitLog(t, test.callerLog)
 			called.awaitLog(t, test.calledLog)
 			for _, n := range []*node{caller, called} {
-				if n.Close(); n.ups > 0 || strings.Contains(n.log.String(), "hunter2") {
+				n.Close()
+				if n.ups > 0 || strings.Contains(n.log.String(), "hunter2") {
 					t.Errorf("server %d had %d links, and logged:\n%s", n.ID, n.ups, &n.log)
 				}
 			}
@@ -148,7 +149,8 @@ func TestASecretEncryptsTheLink(t *testing.T) {
 		caller.awaitEvents(t, 1, 0)
 		caller.send(2, []byte("confidential"))
 		called.await(t, "the message", func() bool { return len(called.messages) == 1 })
-		if caller.Close(); strings.Contains(wire.String(), "confidential") != (auth == nil) {
+		caller.Close()
+		if strings.Contains(wire.String(), "confidential") != (auth == nil) {
 			t.Errorf("with %T the link carried %q", auth, &wire)
 		}
 	}
@@ -186,7 +188,8 @@ func TestStrangersAreNamedOnce(t *testing.T) {
 			socket.Close()
 		}
 		n.awaitLog(t, want)
-		if n.Close(); strings.Count(n.log.String(), "\n") != 1 {
+		n.Close()
+		if strings.Count(n.log.String(), "\n") != 1 {
 			t.Errorf("%q drew:\n%s", greeting, &n.log)
 		}
 	}

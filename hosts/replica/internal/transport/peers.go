@@ -80,7 +80,8 @@ func (t *Transport) remove(l *link) {
 	id := l.peer.ID
 	t.mu.Lock()
 	p := t.peers[id]
-	if p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l }); len(p.links) == 0 {
+	p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l })
+	if len(p.links) == 0 {
 		delete(t.peers, id)
 	}
 	t.mu.Unlock()

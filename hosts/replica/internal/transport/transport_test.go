@@ -57,7 +57,8 @@ func (n *node) Write(line []byte) (int, error) {
 func (n *node) await(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	for deadline, met := time.Now().Add(time.Minute), false; ; time.Sleep(time.Millisecond) {
-		if n.locked(func() { met = condition() }); met {
+		n.locked(func() { met = condition() })
+		if met {
 			return
 		}
 		if time.Now().After(deadline) {
@@ -176,14 +177,16 @@ func TestAPeerThatStopsIsMissedAtOnceAndFoundAgain(t *testing.T) {
 		b.send(1, []byte("last words"))
 		b.Close()
 		synctest.Wait()
-		if a.locked(func() {}); a.downs != 2 || !slices.Equal(a.messages, []string{"2:last words"}) {
+		a.locked(func() {})
+		if a.downs != 2 || !slices.Equal(a.messages, []string{"2:last words"}) {
 			t.Errorf("%d links went down, after %q", a.downs, a.messages)
 		}
 		time.Sleep(complaintPeriod / 2)
 		start(t, Options{ID: 2}, board.Listen(2))
 		time.Sleep(lastRedial)
 		synctest.Wait()
-		if a.locked(func() {}); a.ups != 3 || strings.Count(a.log.String(), "cannot link") != 1 {
+		a.locked(func() {})
+		if a.ups != 3 || strings.Count(a.log.String(), "cannot link") != 1 {
 			t.Errorf("%d links came up, and the log is:\n%s", a.ups, &a.log)
 		}
 	})
@@ -249,7 +252,8 @@ func TestFramesSurviveAnySplit(t *testing.T) {
 		var want []string
 		for i, size := range rapid.SliceOfN(sizes, 0, 8).Draw(t, "sizes") {
 			message := bytes.Repeat([]byte{byte(i), 1, 2}, size)[:size]
-			if stream = appendFrame(stream, message); size > 0 {
+			stream = appendFrame(stream, message)
+			if size > 0 {
 				want = append(want, string(message))
 			}
 		}
