@@ -35,7 +35,7 @@ const (
 // takeRequests handles the whole frames at the start of input, until one has to wait. It returns their size.
 func (e *Engine) takeRequests(c *conn, input []byte) (taken int) {
 	c.awaitsCommit, c.charge.throttled = false, false
-	if c.Session != nil && c.phase < finishing {
+	if c.Session != nil && c.phase < finishing && !c.suspended {
 		c.touch(e.clock.ElapsedMs())
 	}
 	for warmedTo := 0; len(input)-taken >= 4 && (c.phase == serving || c.phase == connecting); {
@@ -87,6 +87,9 @@ func (e *Engine) takeFrame(c *conn, frame []byte) bool {
 	body := d.Rest()
 	if c.surveying || (c.suspended && r.op != wire.OpPing) {
 		return e.conns.awaitCommit(c)
+	}
+	if c.suspended {
+		c.touch(r.arrivedMs) // only here, so that a request that waits does not pass for a live client
 	}
 	if !e.hasRoomFor(c, r, body) {
 		return false

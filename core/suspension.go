@@ -8,17 +8,19 @@ import (
 	"github.com/paddock-zk/paddock/core/state"
 	"github.com/paddock-zk/paddock/core/tree"
 	"github.com/paddock-zk/paddock/core/watch"
+	"github.com/paddock-zk/paddock/core/wire"
 	"github.com/paddock-zk/paddock/core/zpath"
 )
 
 // A suspension keeps clients connected while the engine changes its Replicator, and its tree may be replaced.
-// Their pings are answered within their leases, and all else waits. Once the server is in a quorum again, it resumes
+// Pings are answered within their leases, and any other request waits, with all behind it. Once the server is in a quorum again, it resumes
 // each session as the client would have. A connection is closed if that would hide anything from its client.
 type suspension struct {
 	// seen is the last state of which the clients have missed no event. It is nil if there is no suspension.
-	seen    *state.State
-	zxid    int64 // the last that was applied before it
-	untilMs int64
+	seen       *state.State
+	zxid       int64  // the last that was applied before it
+	membership string // the text of /zookeeper/config then
+	untilMs    int64
 }
 
 func (s *suspension) active() bool { return s.seen != nil }
@@ -30,11 +32,15 @@ func (e *Engine) suspendClients(forMs int64) {
 	}
 	now := e.clock.ElapsedMs()
 	e.role, e.suspension = replication.NotServing, suspension{seen: e.db.State, untilMs: now + forMs, zxid: e.db.State.LastZxid}
+	if config, exists := e.db.State.Tree.Lookup([]byte(zpath.Config)); exists {
+		e.suspension.membership = string(config.Data())
+	}
 	e.timers.refuseFromMs = now + electionWaitMs
 	e.stats.events.Elections++
 	e.abandonPending()
 	for _, c := range e.conns.sorted() {
-		if c.phase == serving && !c.surveying {
+		// Loading a tree holds up the ticks, so no client may by now believe in its session for longer than the leader does.
+		if c.phase == serving && !c.surveying && now-e.conns.confirmedBeforeMs <= c.lease.timeoutMs/3 {
 			c.suspended = true
 		} else if c.phase != connecting {
 			e.conns.close(c)
@@ -62,9 +68,12 @@ func (e *Engine) endSuspensionIfDue() {
 
 // resumeSuspended submits a handshake for each connection. Its client sees no answer.
 func (e *Engine) resumeSuspended() {
+	if config, exists := e.db.State.Tree.Lookup([]byte(zpath.Config)); exists && string(config.Data()) != e.suspension.membership {
+		e.reader.notifyWatchers(wire.NodeDataChanged, config.Path(), config.ACL())
+	}
 	now := e.clock.ElapsedMs()
 	for _, c := range e.suspendedConns() {
-		// A client that has been silent for this long has gone to another server, and must not lose its session there.
+		// A client that has had no reply for this long has gone to another server, and must not lose its session there.
 		if now-c.lease.heardMs >= replication.ClientReadTimeoutMs(int64(c.timeoutMs)) || e.suspension.seen != e.db.State {
 			e.conns.close(c)
 			continue
@@ -89,7 +98,7 @@ func (e *Engine) closeOutdatedWatchers() {
 	for _, c := range e.suspendedConns() {
 		outdated := false
 		for path, modes := range c.watcher.All() {
-			outdated = outdated || changes.matter(path, modes)
+			outdated = outdated || changes.wouldFire(path, modes)
 		}
 		if outdated {
 			e.logger.Info("closing a connection: a node that it watches has changed in the tree that was loaded",
@@ -106,9 +115,8 @@ type treeChanges struct {
 	subtrees  map[string]bool // whether each has changed, for those that have been searched
 }
 
-// matter reports whether a watch would have fired.
-func (t *treeChanges) matter(path string, modes watch.Mode) bool {
-	if path == zpath.Config { // which the Replicator sets afresh, with an event
+func (t *treeChanges) wouldFire(path string, modes watch.Mode) bool {
+	if path == zpath.Config { // which the Replicator sets afresh: see resumeSuspended
 		return false
 	}
 	before, existed := t.old.Lookup([]byte(path))

@@ -33,7 +33,7 @@ func TestChangesThatAWatchWouldHaveSeen(t *testing.T) {
 		"/brief": children | persistent | recursive, "/brief/a": watch.Any, "/deep": recursive, "/deep/a/new": watch.Any,
 	} {
 		for _, mode := range []watch.Mode{data, children, persistent, recursive} {
-			if got := changes.matter(path, mode); got != (want&mode != 0) {
+			if got := changes.wouldFire(path, mode); got != (want&mode != 0) {
 				t.Errorf("a watch of mode %d on %s: got %v", mode, path, got)
 			}
 		}

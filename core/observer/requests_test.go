@@ -125,3 +125,23 @@ func TestHangsUpWhenItFallsBehind(t *testing.T) {
 	h.advance(1)
 	expectError(t, h.dropped, "more than syncLimit")
 }
+
+func TestSwappedMemberKeepsAClientOnlyWhileThatIsSafe(t *testing.T) {
+	for name, c := range map[string]struct {
+		outOfTouchMs, thenMs int64
+		closed               bool
+	}{
+		"in touch":                     {100, 100, false},
+		"ZooKeeper may soon expire it": {1100, 0, true},
+		"no leader within its timeout": {100, 2700, true},
+	} {
+		h, l := followed(t, mem.New(), 1, 1, 2, 3)
+		h.openSession(l)
+		h.advance(c.outOfTouchMs)
+		h.o.LinkDown(h.now)
+		h.advance(c.thenMs)
+		if h.closed != c.closed {
+			t.Errorf("%s: closed is %v", name, h.closed)
+		}
+	}
+}

@@ -128,6 +128,7 @@ func (s *Store) startLog(first *Batch) error {
 	if err != nil {
 		return err
 	}
+	s.log.KeepCached = !s.standalone() // a leader searches it for a follower that is behind
 	if err := s.log.Append(first.Records); err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ var zeros [zeroStride]byte // never written
 
 // A Writer appends records to one file.
 type Writer struct {
+	// KeepCached is for a log that will be read while the server runs.
+	KeepCached bool
+
 	file     afero.File
 	growStep int64
 	end      int64 // of the records
@@ -87,7 +90,7 @@ func (w *Writer) Sync() error {
 		return w.fail(err, "sync")
 	}
 	w.synced = w.end
-	if file, ok := w.file.(evicter); ok && w.synced-w.evicted >= 2*evictStride {
+	if file, ok := w.file.(evicter); ok && !w.KeepCached && w.synced-w.evicted >= 2*evictStride {
 		w.evicted = w.synced - evictStride
 		file.Evict(w.evicted)
 	}

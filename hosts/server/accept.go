@@ -37,7 +37,7 @@ func (s *Server) accept(listener net.Listener) {
 }
 
 func (s *Server) register(socket net.Conn) {
-	c := newConn(s, socket)
+	c, registered := newConn(s, socket), false
 	s.Drive(func(now core.Time) {
 		s.lastID++
 		for s.conns[s.lastID] != nil { // ids wrap around
@@ -46,7 +46,12 @@ func (s *Server) register(socket net.Conn) {
 		c.id, s.conns[s.lastID] = s.lastID, c
 		s.engine.Connect(c.id, addrPortOf(socket.RemoteAddr()), now)
 		s.noteCrowding()
+		registered = true
 	})
+	if !registered { // the engine has closed, so nothing else would end it
+		_ = socket.Close()
+		return
+	}
 	s.sockets.Add(1)
 	go c.serve()
 }

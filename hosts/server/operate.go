@@ -36,8 +36,8 @@ func (s *Server) Reopen(change func(store.Dir) error) error {
 	return errors.Join(changeErr, err)
 }
 
-// succeed gives a running server the OpenEngine and Flush of these options.
-func (s *Server) succeed(options Options) error {
+// takeOver gives a running server the OpenEngine and Flush of these options.
+func (s *Server) takeOver(options Options) error {
 	return s.replaceEngine(func() error {
 		predecessor, isNative := s.engine.(*core.Engine)
 		if !isNative {

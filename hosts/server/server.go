@@ -103,7 +103,7 @@ type Server struct {
 // Start restores the data directory and begins to serve.
 func Start(options Options) (*Server, error) {
 	if s := options.Predecessor; s != nil {
-		return s, s.succeed(options)
+		return s, s.takeOver(options)
 	}
 	s := &Server{
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), clock: options.Clock, expiries: options.Expiries,
