@@ -25,8 +25,7 @@ PADDOCK_PEER_SECRET or PADDOCK_PEER_SECRET_FILE.`,
 			if err != nil {
 				return err
 			}
-			tuneGarbageCollector()
-			runTwoThreads()
+			tuneRuntime()
 			err = serve(command.Context(), &flags)
 			if e := cfg.Ensemble; err != nil && e != nil && e.Secret == "" && e.TLS == nil {
 				return fmt.Errorf("%w\nIn a container, PADDOCK_PEER_SECRET or PADDOCK_PEER_SECRET_FILE gives the peer secret", err)

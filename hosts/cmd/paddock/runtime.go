@@ -23,6 +23,13 @@ const (
 	minGarbageBytes = 32 << 20
 )
 
+// tuneRuntime changes the whole process, so it is for the commands that serve, and not for a library.
+func tuneRuntime() {
+	tuneGarbageCollector()
+	runTwoThreads()
+	machine.RelaxTimers()
+}
+
 // tuneGarbageCollector sets the collector's target after each cycle, unless the user has set GOGC.
 func tuneGarbageCollector() {
 	if os.Getenv("GOGC") != "" {

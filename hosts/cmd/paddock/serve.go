@@ -52,8 +52,7 @@ and purges old ones. With a zoo.cfg it does what ZooKeeper would.`,
 				flags.config.File = args[0]
 			}
 			flags.isLocalEnsemble = command.Flags().Changed("local-ensemble")
-			tuneGarbageCollector()
-			runTwoThreads()
+			tuneRuntime()
 			return serve(command.Context(), &flags)
 		},
 	}

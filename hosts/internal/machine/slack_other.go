@@ -1,0 +1,6 @@
+//go:build !linux
+
+package machine
+
+// RelaxTimers does nothing here.
+func RelaxTimers() {}
