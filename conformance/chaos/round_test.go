@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,8 +21,6 @@ import (
 
 const (
 	machineCount = 5
-	// crowdSize is enough connections for a member to read them in its event loops. Half of the rounds have them.
-	crowdSize = 40
 	// patience is how long an ensemble without faults may take over anything.
 	patience = time.Minute
 	pollGap  = 100 * time.Millisecond
@@ -86,14 +83,6 @@ func (r *round) run(faults func()) error {
 		u := newUser(r, id)
 		users.Go(func() { u.work(ctx) })
 	}
-	if r.seed%4 >= 2 {
-		for _, m := range r.machines {
-			addr := m.addr()
-			for range crowdSize {
-				users.Go(func() { stayConnected(ctx, addr) })
-			}
-		}
-	}
 	r.awaitWrites()
 	faults()
 	r.repair()
@@ -102,20 +91,6 @@ func (r *round) run(faults func()) error {
 	stop()
 	users.Wait()
 	return r.judge()
-}
-
-// stayConnected sends nothing. It only keeps a member's count of connections up.
-func stayConnected(ctx context.Context, addr string) {
-	for ; ctx.Err() == nil; time.Sleep(pollGap) {
-		socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-		if err != nil {
-			continue
-		}
-		stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-		_, _ = socket.Read(make([]byte, 1))
-		stop()
-		_ = socket.Close()
-	}
 }
 
 // end keeps all that a failed round leaves.

@@ -9,12 +9,8 @@ import (
 	"github.com/paddock-zk/paddock/core"
 )
 
-const (
-	// acceptRetry is the pause after Accept fails, as it does when file descriptors run out.
-	acceptRetry = 250 * time.Millisecond
-	// fewConnections is the most that are served faster by a goroutine each than by event loops.
-	fewConnections = 24
-)
+// acceptRetry is the pause after Accept fails, as it does when file descriptors run out.
+const acceptRetry = 250 * time.Millisecond
 
 func (s *Server) accept(listener net.Listener) {
 	for {
@@ -45,7 +41,6 @@ func (s *Server) register(socket net.Conn) {
 		}
 		c.id, s.conns[s.lastID] = s.lastID, c
 		s.engine.Connect(c.id, addrPortOf(socket.RemoteAddr()), now)
-		s.noteCrowding()
 		registered = true
 	})
 	if !registered { // the engine has closed, so nothing else would end it
@@ -54,19 +49,6 @@ func (s *Server) register(socket net.Conn) {
 	}
 	s.sockets.Add(1)
 	go c.serve()
-}
-
-func (s *Server) unregister(c *conn) {
-	s.Drive(func(core.Time) {
-		delete(s.conns, c.id)
-		s.noteCrowding()
-	})
-	s.sockets.Done()
-}
-
-// noteCrowding is called under the lock. The sockets of a caller's own listener stay what they are.
-func (s *Server) noteCrowding() {
-	s.crowded.Store(len(s.conns) > fewConnections && s.options.Listener == nil)
 }
 
 // addrPortOf gives an address that is not TCP's the unspecified one, which no client's ip ACL is meant for.

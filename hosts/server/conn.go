@@ -73,7 +73,8 @@ func (c *conn) end() {
 	c.await(func() bool { return c.finished })
 	_ = c.socket.Close() // all that could be sent has been
 	c.takeUnreported()
-	c.server.unregister(c)
+	c.server.Drive(func(core.Time) { delete(c.server.conns, c.id) })
+	c.server.sockets.Done()
 }
 
 // isIdle is called under c.mu.

@@ -7,6 +7,7 @@ import (
 	"github.com/paddock-zk/paddock/core/wire"
 )
 
+// This is for connections that no event loop reads.
 // A client that sent one write is most likely waiting for it, so its goroutine has nothing to read.
 // If the Commits lane is idle, that goroutine runs one sync itself, inline, which saves waking a thread.
 

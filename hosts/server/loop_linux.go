@@ -9,14 +9,14 @@ import (
 	"github.com/paddock-zk/paddock/hosts/internal/epoll"
 )
 
-// With many connections, waking a goroutine for each request costs more than the request does, and Go takes them in no fair order.
-// So a few event loops then read them in turn. A loop does only the usual: a connection that
-// pauses, fails or ends goes back to a goroutine of its own.
+// Waking a goroutine for each request costs more than the request does, and Go takes them in no fair order.
+// So an event loop on each core reads plain sockets in turn. A loop does only the usual:
+// a connection has a goroutine of its own at first, and again when it pauses, fails or ends.
 
 // loopBufferBytes holds a round's input, until the engine has taken it.
 const loopBufferBytes = 2 * maxReadBuffer
 
-// loops are a server's event loops, which start when they are first needed.
+// loops are a server's event loops, each of which starts when it is first needed.
 type loops struct {
 	mu      sync.Mutex
 	pollers []*epoll.Poller[*conn]
@@ -28,8 +28,7 @@ type loops struct {
 func (l *loops) choose(s *Server) (*epoll.Poller[*conn], error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The other half of the cores is for the lanes, the peers and the kernel.
-	if len(l.pollers) < max(runtime.GOMAXPROCS(0)/2, 1) {
+	if len(l.pollers) < runtime.GOMAXPROCS(0) {
 		poller, err := epoll.New[*conn]()
 		if err != nil {
 			return nil, err
@@ -56,7 +55,8 @@ func (c *conn) lendToLoop() (lent bool) {
 	if c.paused || c.closing {
 		return false
 	}
-	if tcp, ok := c.socket.(*net.TCPConn); ok && !c.writing && c.server.crowded.Load() {
+	// The sockets of a caller's own listener stay what they are.
+	if tcp, ok := c.socket.(*net.TCPConn); ok && !c.writing && c.server.options.Listener == nil {
 		c.adopt(tcp)
 	}
 	socket, ok := c.socket.(*epoll.Socket[*conn])

@@ -78,7 +78,7 @@ func (c *conn) receive(data []byte) (readerSpawned bool) {
 	var commit func()
 	c.server.Drive(func(now core.Time) {
 		c.server.receive(rest, now)
-		if isOneFrame(rest.data) && !c.server.crowded.Load() {
+		if isOneFrame(rest.data) {
 			commit = c.server.beginInlineCommit(c)
 		}
 	})

@@ -1,7 +1,7 @@
 // Package server runs a ZooKeeper server inside a Go program, on any afero.Fs.
 //
 // It gives the engine what the engine lacks: sockets, a clock and
-// goroutines. A connection's goroutine, or an event loop if there are many, hands the engine
+// goroutines. An event loop, or else the connection's own goroutine, hands the engine
 // all that one read returned and writes out all the replies in one call. The log is
 // synced and snapshots are written outside the engine's lock, in two lanes.
 package server
@@ -71,7 +71,6 @@ type Server struct {
 	dir        store.Dir
 	buffers    buffers
 	loops      loops
-	crowded    atomic.Bool // there are enough connections for the loops
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
 	mu       sync.RWMutex

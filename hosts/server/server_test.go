@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -24,8 +25,27 @@ import (
 // testTimeout only ends a test that has hung.
 const testTimeout = time.Minute
 
+// ownListener gives each connection a goroutine, where it would otherwise be read by an event loop.
+var ownListener bool
+
+func TestMain(m *testing.M) {
+	for _, ownListener = range []bool{false, true} {
+		if code := m.Run(); code != 0 {
+			fmt.Println("with ownListener =", ownListener)
+			os.Exit(code)
+		}
+	}
+}
+
 func start(t *testing.T, options server.Options) *server.Server {
 	t.Helper()
+	if ownListener && options.Listen == "" {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		options.Listener = listener
+	}
 	options.Settings = core.DefaultSettings()
 	options.Settings.DataDir, options.Settings.SnapCount, options.Settings.FourLetterWords = "/data", 200, []string{"*"}
 	if options.Fs == nil {

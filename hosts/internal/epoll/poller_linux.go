@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -87,10 +88,10 @@ func (p *Poller[T]) Rounds() iter.Seq[[]*Socket[T]] {
 		var events [maxEvents]unix.EpollEvent
 		var ready []*Socket[T]
 		for {
-			n, _ := unix.EpollWait(p.fd, events[:], -1) // only a signal can make it fail
+			n := p.wait(events[:])
 			clear(ready)
 			ready = ready[:0]
-			for _, event := range events[:max(n, 0)] {
+			for _, event := range events[:n] {
 				if int(event.Fd) == p.stopFD {
 					return
 				}
@@ -104,6 +105,16 @@ func (p *Poller[T]) Rounds() iter.Seq[[]*Socket[T]] {
 			}
 		}
 	}
+}
+
+// wait first lets the goroutines run that the last round has woken. They would otherwise wait for another thread to wake.
+func (p *Poller[T]) wait(events []unix.EpollEvent) int {
+	n, _ := unix.EpollWait(p.fd, events, 0)
+	if n <= 0 {
+		runtime.Gosched()
+		n, _ = unix.EpollWait(p.fd, events, -1) // only a signal can make it fail
+	}
+	return max(n, 0)
 }
 
 func (p *Poller[T]) find(fd int32) *Socket[T] {
