@@ -75,14 +75,25 @@ func (c *conn) receive(data []byte) (readerSpawned bool) {
 	if len(rest.data) == 0 {
 		return false
 	}
+	s := c.server
+	group, isFirst := s.inbox.add(rest)
+	if !isFirst {
+		group.taken.Wait()
+		return false
+	}
 	var commit func()
-	c.server.Drive(func(now core.Time) {
-		c.server.receive(rest, now)
-		if isOneFrame(rest.data) {
-			commit = c.server.beginInlineCommit(c)
+	s.Drive(func(now core.Time) {
+		s.inbox.close(group)
+		for _, in := range group.inputs {
+			s.receive(in, now)
+		}
+		if len(group.inputs) == 1 && isOneFrame(rest.data) {
+			commit = s.beginInlineCommit(c)
 		}
 	})
-	return commit != nil && c.server.runInlineCommit(commit)
+	s.inbox.close(group) // in case the server has stopped
+	group.taken.Done()
+	return commit != nil && s.runInlineCommit(commit)
 }
 
 // answerReads answers the plain reads at the start of data, and returns what is left.

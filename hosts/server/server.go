@@ -70,6 +70,7 @@ type Server struct {
 	options    Options
 	dir        store.Dir
 	buffers    buffers
+	inbox      inbox
 	loops      loops
 
 	// mu guards the engine and the fields below it. A conn's lock may be taken under it.
