@@ -23,7 +23,7 @@ var stock = config.With("initLimit=10", "syncLimit=5")
 // TestFailover measures the longest pause that the followers' clients see when the leader goes.
 func TestFailover(t *testing.T) {
 	start := func(program launch.Program) side {
-		return program.StartEnsemble(t, launch.EnsembleConfigs(t, 3, stock))
+		return program.StartEnsemble(t, launch.EnsembleConfigs(t, 3, stock.With("4lw.commands.whitelist=srvr,mntr")))
 	}
 	paddock, zooKeeper := start(launch.Paddock(t)), start(launch.ZooKeeper39AtFullSpeed(t))
 	load(t, zooKeeper, "--reads=0.5", *warmup)
