@@ -32,6 +32,8 @@ type Conn struct {
 	Session wire.ConnectResponse
 	// Events collects the notifications that Do and Must pass over.
 	Events []proto.Reply
+	// OthersWrite lets AwaitClose pass over notifications: another client's write can fire a watch up to the last moment.
+	OthersWrite bool
 
 	socket *net.TCPConn
 	reader *bufio.Reader
@@ -176,14 +178,18 @@ func (c *Conn) Do(requests ...proto.Request) ([]proto.Reply, error) {
 // AwaitClose waits for the server to close the connection, and fails if a frame comes first.
 func (c *Conn) AwaitClose() error {
 	defer c.Close()
-	body, err := c.ReadFrame()
-	if err == nil {
-		return errors.Errorf("got the frame %.200x instead of a close", body)
+	for {
+		body, err := c.ReadFrame()
+		if errors.Is(err, ErrClosed) {
+			return nil
+		}
+		if err != nil {
+			return errors.Wrap(err, "waiting for a close")
+		}
+		if frame, err := c.stream.Decode(body); err != nil || !frame.IsEvent() || !c.OthersWrite {
+			return errors.Errorf("got the frame %.200x instead of a close", body)
+		}
 	}
-	if errors.Is(err, ErrClosed) {
-		return nil
-	}
-	return errors.Wrap(err, "waiting for a close")
 }
 
 // HangUp ends the connection and returns once the server has noticed. The session stays open.

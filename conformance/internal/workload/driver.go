@@ -17,6 +17,8 @@ type Driver struct {
 	conns      [Clients]*client.Conn
 	sessions   [Clients]wire.ConnectResponse
 	normaliser normaliser
+
+	othersWrite bool // see client.Conn
 }
 
 // NewDriver returns a driver whose connections close when the test ends.
@@ -32,7 +34,7 @@ func NewDriver(t testing.TB, addr string) *Driver {
 	return d
 }
 
-// Play runs the first steps of a seed against addr, whatever its tree holds, and leaves its sessions open.
+// Play runs the first steps of a seed against addr, whatever its tree holds and whoever else writes, and leaves its sessions open.
 func Play(t testing.TB, addr string, seed uint64, steps int) {
 	t.Helper()
 	PlayExcept(t, addr, seed, steps, func(Step) bool { return false })
@@ -42,6 +44,7 @@ func Play(t testing.TB, addr string, seed uint64, steps int) {
 func PlayExcept(t testing.TB, addr string, seed uint64, steps int, skips func(Step) bool) {
 	t.Helper()
 	generator, driver := NewGenerator(seed), NewDriver(t, addr)
+	driver.othersWrite = true
 	for i := range steps {
 		step := generator.Next()
 		if skips(step) {
@@ -109,6 +112,7 @@ func (d *Driver) shakeHands(step Step) (*Handshake, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn.OthersWrite = d.othersWrite
 	answer := conn.Session
 	if answer.TimeoutMs == 0 {
 		d.conns[step.Client], err = nil, conn.AwaitClose()
