@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/adler32"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 )
 
@@ -19,5 +20,17 @@ func TestSumIsAdler32HoweverItIsCut(t *testing.T) {
 		if got, want := Empty.Add(input[:cut]).Add(input[cut:]), adler32.Checksum(input); uint32(got) != want {
 			t.Fatalf("%d bytes cut at %d: got %#x, want %#x", len(input), cut, got, want)
 		}
+	}
+}
+
+func BenchmarkAdd(b *testing.B) {
+	for _, size := range []int{170, 64 << 10} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			input := make([]byte, size)
+			b.SetBytes(int64(size))
+			for b.Loop() {
+				Empty.Add(input)
+			}
+		})
 	}
 }
