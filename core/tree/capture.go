@@ -23,7 +23,6 @@ func (t *Tree) BeginCapture(visit func(Node)) {
 
 // StepCapture visits about budget bytes of nodes, and reports whether the capture is over.
 func (t *Tree) StepCapture(budget int) (finished bool) {
-	const recordCost = 64
 	c := t.capture
 	for {
 		id, more := t.records.Next(c.cursor)
@@ -38,7 +37,7 @@ func (t *Tree) StepCapture(budget int) (finished bool) {
 		default:
 			c.cursor = id + 1
 		}
-		budget -= recordCost
+		budget -= recordBytes
 		if c.isPending(id) {
 			n := t.node(id)
 			budget -= n.rec.blobSize()
@@ -81,8 +80,12 @@ func (c *capture) preserve(n Node) {
 	}
 	// A pending node is unchanged, and so are its pending ancestors.
 	c.ancestry = append(c.ancestry[:0], n)
-	for n.id != rootID && c.isPending(n.rec.parent) {
+	// If a sibling is done then so is the parent, which saves looking for it.
+	for n.id != rootID && c.isPending(n.rec.prev) {
 		n = n.parent()
+		if !c.isPending(n.id) {
+			break
+		}
 		c.ancestry = append(c.ancestry, n)
 	}
 	for _, ancestor := range slices.Backward(c.ancestry) {

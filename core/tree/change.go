@@ -24,7 +24,7 @@ func (t *Tree) Create(path, data, list []byte, owner Owner, parentCversion int32
 	}
 	code := wire.OK
 	if existing, exists := t.Lookup(path); exists {
-		t.removeSubtree(existing)
+		t.removeSubtree(parent, existing)
 		code = wire.NodeExists
 	}
 	parentMeta := parent.Meta()
@@ -60,7 +60,7 @@ func (t *Tree) Delete(path []byte, zxid int64) wire.Code {
 	if n.extension().numChildren > 0 {
 		code = wire.NotEmpty
 	}
-	t.removeSubtree(n)
+	t.removeSubtree(parent, n)
 
 	t.observer(wire.NodeDeleted, path, list)
 	t.childrenChanged(parent, path)
@@ -90,10 +90,10 @@ func (t *Tree) SetACL(path, list []byte, aversion int32) (Node, wire.Code) {
 	if !exists {
 		return Node{}, wire.NoNode
 	}
-	meta, old := n.Meta(), n.rec.acl
+	meta, old := n.Meta(), n.ACLRef()
 	meta.Aversion = aversion
 	t.changeMeta(n, &meta)
-	n.rec.acl = t.acls.Acquire(list)
+	n.extend().acl = t.acls.Acquire(list)
 	t.acls.Release(old)
 	return n, wire.OK
 }
@@ -112,23 +112,22 @@ func (t *Tree) childrenChanged(parent Node, childPath []byte) {
 	t.observer(wire.NodeChildrenChanged, childPath[:max(parent.rec.pathLen, 1)], parent.ACL())
 }
 
-func (t *Tree) removeSubtree(top Node) {
-	if top.extension().numChildren == 0 {
-		t.removeWithQuota(top)
-		return
+func (t *Tree) removeSubtree(parent, top Node) {
+	if top.extension().numChildren > 0 {
+		for _, n := range slices.Backward(slices.Collect(top.Subtree())[1:]) {
+			t.removeWithQuota(n.parent(), n)
+		}
 	}
-	for _, n := range slices.Backward(slices.Collect(top.Subtree())) {
-		t.removeWithQuota(n)
-	}
+	t.removeWithQuota(parent, top)
 }
 
-func (t *Tree) removeWithQuota(n Node) {
+func (t *Tree) removeWithQuota(parent, n Node) {
 	if t.quotas.paths.Len() == 0 {
-		t.remove(n)
+		t.remove(parent, n)
 		return
 	}
 	path, size := bytes.Clone(n.Path()), n.rec.dataSize()
-	t.remove(n)
+	t.remove(parent, n)
 	t.quotaNodeDeleted(path)
 	t.chargeQuota(path, -1, -size)
 }

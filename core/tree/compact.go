@@ -14,9 +14,6 @@ const (
 	stepBytes = 32 << 10
 	// sweepRate is the bytes that a sweep reads or moves for each byte freed.
 	sweepRate = 8
-	// A record with more children than this stays, since each child would have to be changed.
-	// The page that it holds is small beside theirs.
-	maxMovedChildren = 16 * pageRecords
 )
 
 type compaction struct {
@@ -62,14 +59,13 @@ func (t *Tree) beginSweep() bool {
 // evacuate returns the bytes that it read or moved.
 func (t *Tree) evacuate(n Node) (cost int) {
 	n.rec.blob, cost = t.arena.evacuate(n.rec.blob, n.rec.blobSize())
-	if old := n.rec.extension; old != 0 && t.extensions.ShouldMove(old) {
-		n.rec.extension = t.extensions.Alloc()
-		*t.extension(n.rec.extension) = *t.extension(old)
+	if old, ok := n.rec.extensionID(); ok && t.extensions.ShouldMove(old) {
+		n.newExtension()
 		t.extensions.Free(old)
 		cost += extensionBytes
 	}
-	if children := int(n.extension().numChildren); children <= maxMovedChildren && t.records.ShouldMove(n.id) {
-		cost += (1+children)*recordBytes + int(n.rec.pathLen)
+	if t.records.ShouldMove(n.id) {
+		cost += recordBytes + int(n.rec.pathLen)
 		t.moveRecord(n)
 	}
 	return cost + recordBytes

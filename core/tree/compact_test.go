@@ -31,8 +31,8 @@ func listFor(i int) []byte {
 }
 
 func TestRecordSize(t *testing.T) {
-	if size := unsafe.Sizeof(record{}); size != recordBytes {
-		t.Errorf("a record has %d bytes", size)
+	if size, more := unsafe.Sizeof(record{}), unsafe.Sizeof(extension{}); size != recordBytes || more != extensionBytes {
+		t.Errorf("a record has %d bytes, and an extension %d", size, more)
 	}
 }
 
@@ -256,8 +256,8 @@ func TestCompactionIsInvisibleAndBoundsTheExcess(t *testing.T) {
 	}
 }
 
-func TestAParentOfVeryManyStaysUntilTheyAreGone(t *testing.T) {
-	const fillers = 20_000
+func TestAParentThatMovesKeepsItsChildren(t *testing.T) {
+	const fillers, children = 20_000, 100
 	tree, open := New(), []byte(acl.Open)
 	tree.compaction.minExcess = 1
 	child := func(i int) []byte { return append([]byte("/wide"), numbered(i)...) }
@@ -269,7 +269,7 @@ func TestAParentOfVeryManyStaysUntilTheyAreGone(t *testing.T) {
 		tree.Create(numbered(i), make([]byte, 200), open, 0, txn.NextCversion, Stamp{})
 	}
 	tree.Create([]byte("/wide"), nil, open, 0, txn.NextCversion, Stamp{})
-	for i := range maxMovedChildren + 1 {
+	for i := range children {
 		tree.Create(child(i), make([]byte, 200), open, 0, txn.NextCversion, Stamp{})
 	}
 	first := idOfParent()
@@ -279,15 +279,16 @@ func TestAParentOfVeryManyStaysUntilTheyAreGone(t *testing.T) {
 			tree.Compact()
 		}
 	}
-	if idOfParent() != first {
-		t.Error("the parent moved")
-	}
-	for i := range maxMovedChildren + 1 {
-		tree.Delete(child(i), 0)
-		tree.Compact()
-	}
 	if idOfParent() == first {
 		t.Error("the parent still holds its page")
+	}
+	for i := range children {
+		if code := tree.Delete(child(i), 0); code != wire.OK {
+			t.Fatalf("deleting child %d gave %v", i, code)
+		}
+	}
+	if code := tree.Delete([]byte("/wide"), 0); code != wire.OK {
+		t.Errorf("deleting the parent gave %v", code)
 	}
 }
 

@@ -16,20 +16,18 @@ type checksum uint32
 // A digester keeps a tree digest current.
 type digester struct {
 	sum     uint64
-	scratch [64]byte // here rather than on the stack, from where it would escape to the heap
+	scratch [512]byte // here rather than on the stack, from where it would escape to the heap
 }
+
+const metaBytes = 60
 
 // isDigested is false for quota usage and the ensemble's members, which change without transactions.
 func isDigested(path []byte) bool { return !bytes.HasPrefix(path, []byte(zpath.Reserved+"/")) }
 
-func contentCRC(path, data []byte) uint32 {
-	return crc32.Update(crc32.ChecksumIEEE(path), crc32.IEEETable, data)
-}
-
-// update computes a node's share. content is the CRC of its path and data.
-func (d *digester) update(c *checksum, path []byte, content uint32, m *Meta) {
+// update computes a node's share.
+func (d *digester) update(c *checksum, path, data []byte, m *Meta) {
 	if isDigested(path) {
-		d.set(c, d.appendMeta(content, m))
+		d.set(c, d.share(path, data, m))
 	}
 }
 
@@ -37,7 +35,7 @@ func (d *digester) update(c *checksum, path []byte, content uint32, m *Meta) {
 // the data again: a CRC changes by the same bits whatever comes before the change.
 func (d *digester) updateMeta(c *checksum, path []byte, old, m *Meta) {
 	if isDigested(path) {
-		d.set(c, *c^d.appendMeta(0, old)^d.appendMeta(0, m))
+		d.set(c, *c^d.share(nil, nil, old)^d.share(nil, nil, m))
 	}
 }
 
@@ -46,8 +44,27 @@ func (d *digester) set(c *checksum, share checksum) {
 	*c = share
 }
 
-func (d *digester) appendMeta(crc uint32, m *Meta) checksum {
-	b, be := d.scratch[4:], binary.BigEndian
+// share gathers a small node in one piece, since each call of crc32 costs as much as some hundred bytes do.
+func (d *digester) share(path, data []byte, m *Meta) checksum {
+	var crc uint32
+	if len(path)+len(data)+metaBytes > len(d.scratch) {
+		crc = crc32.Update(crc32.ChecksumIEEE(path), crc32.IEEETable, data)
+		path, data = nil, nil
+	}
+	// crc32 uses the processor's carry-less multiply only for blocks of 16 bytes, four or more, so zeros
+	// go in front. They change nothing if the CRC's state starts at zero, and is folded into the next four bytes.
+	size := len(path) + len(data) + metaBytes
+	padded := d.scratch[:(size+15)&^15]
+	*(*[16]byte)(padded) = [16]byte{}
+	b := padded[len(padded)-size:]
+	copy(b[copy(b, path):], data)
+	putMeta((*[metaBytes]byte)(b[size-metaBytes:]), m)
+	binary.LittleEndian.PutUint32(b, binary.LittleEndian.Uint32(b)^^crc)
+	return checksum(crc32.Update(^uint32(0), crc32.IEEETable, padded))
+}
+
+func putMeta(b *[metaBytes]byte, m *Meta) {
+	be := binary.BigEndian
 	be.PutUint64(b[0:], uint64(m.Czxid))
 	be.PutUint64(b[8:], uint64(m.Mzxid))
 	be.PutUint64(b[16:], uint64(m.Pzxid))
@@ -57,11 +74,6 @@ func (d *digester) appendMeta(crc uint32, m *Meta) checksum {
 	be.PutUint32(b[44:], uint32(m.Cversion))
 	be.PutUint32(b[48:], uint32(m.Aversion))
 	be.PutUint64(b[52:], uint64(m.Owner))
-	// This is crc32.Update(crc, b), but in 64 bytes, the least for which that uses
-	// the processor's carry-less multiply. A CRC's state can be folded into the next four
-	// bytes, and zeros ahead of them then change nothing.
-	binary.LittleEndian.PutUint32(b, binary.LittleEndian.Uint32(b)^^crc)
-	return checksum(crc32.Update(^uint32(0), crc32.IEEETable, d.scratch[:]))
 }
 
 // Digest returns the tree digest.
@@ -73,7 +85,7 @@ func (t *Tree) DigestIf(nodes iter.Seq[Node], edit func(path []byte, owner Owner
 	for n := range nodes {
 		path, meta, c := n.Path(), n.Meta(), n.rec.checksum
 		path, meta.Owner = edit(path, meta.Owner)
-		d.update(&c, path, contentCRC(path, n.Data()), &meta)
+		d.update(&c, path, n.Data(), &meta)
 	}
 	return d.sum
 }

@@ -214,5 +214,5 @@ func (d *Draft) Ephemerals(session int64) [][]byte {
 }
 
 func (d *Draft) rehash(e *Entry, data []byte) {
-	d.digest.update(&e.checksum, e.path, contentCRC(e.path, data), &e.Meta)
+	d.digest.update(&e.checksum, e.path, data, &e.Meta)
 }

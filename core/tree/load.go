@@ -20,10 +20,11 @@ const indexBatch = 128
 type Loader struct {
 	tree  *Tree
 	lists map[int64]acl.Ref
-	last  Node // the node added last
-	// unindexed holds the hashes of the newest nodes, whose ids are consecutive. In a large
-	// tree each visit to the index misses the cache, so they go in together.
-	unindexed []uint64
+	// branch is the node added last, after some of its nearest ancestors.
+	branch []Node
+	// The nodes after indexedID, whose ids are consecutive, are not in the index yet. They go in as late as they can:
+	// it then need not grow step by step, and its cache misses overlap.
+	indexedID nodeID
 	repeated  []byte // the first path found twice
 }
 
@@ -55,43 +56,61 @@ func (l *Loader) AddNode(path, data []byte, aclID int64, meta Meta) error {
 		list = acl.UnknownRef
 	}
 	t.acls.Retain(list)
-	l.last = t.insertUnindexed(parent, path, data, list, meta)
-	l.unindexed = append(l.unindexed, t.hash(path))
-	if len(l.unindexed) == indexBatch {
-		l.index()
-	}
+	l.branch = append(l.branch, t.insertUnindexed(parent, path, data, list, meta))
 	return nil
 }
 
-// findParent looks first above the last node, where it is if the nodes come depth first, as ZooKeeper's do.
+// findParent leaves the parent at the end of branch. It is there already if the nodes come depth first, as ZooKeeper's do.
 func (l *Loader) findParent(path []byte) (Node, bool) {
 	parentPath, name, _ := zpath.Split(path)
 	if len(name) == 0 {
 		return Node{}, false
 	}
-	n := l.last
-	for int(n.rec.pathLen) > len(parentPath) {
-		n = n.parent()
+	for i, n := range slices.Backward(l.branch) {
+		if int(n.rec.pathLen) > len(parentPath) {
+			continue
+		}
+		if bytes.Equal(n.Path(), parentPath) {
+			l.branch = l.branch[:i+1]
+			return n, true
+		}
+		break
 	}
-	if bytes.Equal(n.Path(), parentPath) {
-		return n, true
-	}
-	l.index()
 	n, _, found := l.tree.parentOf(path)
+	if !found {
+		l.index()
+		n, _, found = l.tree.parentOf(path)
+	}
+	l.branch = append(l.branch[:0], n)
 	return n, found
 }
 
 func (l *Loader) index() {
 	t := l.tree
-	t.index.warm(l.unindexed)
-	for i, hash := range l.unindexed {
-		n := t.node(l.last.id + 1 - nodeID(len(l.unindexed)-i))
-		if _, exists := t.find(n.Path(), hash); exists && l.repeated == nil {
+	if t.nodeCount > 2*int(l.indexedID) {
+		t.index.reserve(t.nodeCount)
+	}
+	var batch [indexBatch]uint64
+	for int(l.indexedID) < t.nodeCount {
+		hashes := batch[:min(t.nodeCount-int(l.indexedID), indexBatch)]
+		for i := range hashes {
+			hashes[i] = t.hash(t.node(l.indexedID + 1 + nodeID(i)).Path())
+		}
+		t.index.warm(hashes)
+		for _, hash := range hashes {
+			l.indexedID++
+			l.indexNode(hash, t.node(l.indexedID))
+		}
+	}
+}
+
+func (l *Loader) indexNode(hash uint64, n Node) {
+	for id := range l.tree.index.candidates(hash) {
+		if l.repeated == nil && bytes.Equal(l.tree.node(id).Path(), n.Path()) {
 			l.repeated = n.Path()
 		}
-		t.index.insert(hash, n.id)
 	}
-	l.unindexed = l.unindexed[:0]
+	l.tree.index.insert(hash, n.id)
 }
 
 // Finish returns the tree.

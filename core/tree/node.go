@@ -29,10 +29,10 @@ func (n Node) Data() []byte {
 }
 
 // ACL returns the node's access control list.
-func (n Node) ACL() *acl.List { return n.tree.acls.Get(n.rec.acl) }
+func (n Node) ACL() *acl.List { return n.tree.acls.Get(n.ACLRef()) }
 
 // ACLRef returns the list's place in the tree's table.
-func (n Node) ACLRef() acl.Ref { return n.rec.acl }
+func (n Node) ACLRef() acl.Ref { return n.extension().acl }
 
 // Stat returns the metadata as clients see it.
 func (n Node) Stat() wire.Stat {
@@ -66,28 +66,37 @@ func (n Node) Children() iter.Seq2[[]byte, Node] {
 // Subtree yields n and all its descendants, parents first.
 func (n Node) Subtree() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for at := n; yield(at); {
-			next := at.extension().firstChild
-			for next == 0 {
-				if at.id == n.id {
-					return
-				}
-				if parent := at.parent(); at.rec.next != parent.extension().firstChild {
-					next = at.rec.next
-				} else {
-					at = parent
-				}
+		type siblings struct {
+			next nodeID
+			left int32
+		}
+		// The stack has no entry with none left, so a chain of only children needs no room.
+		stack := append(make([]siblings, 0, 16), siblings{n.id, 1})
+		for len(stack) > 0 {
+			top := &stack[len(stack)-1]
+			at := n.tree.node(top.next)
+			if !yield(at) {
+				return
 			}
-			at = n.tree.node(next)
+			top.next, top.left = at.rec.next, top.left-1
+			if top.left == 0 {
+				stack = stack[:len(stack)-1]
+			}
+			if x := at.extension(); x.numChildren > 0 {
+				stack = append(stack, siblings{x.firstChild, x.numChildren})
+			}
 		}
 	}
 }
 
-func (n Node) parent() Node { return n.tree.node(n.rec.parent) }
+// parent is for any node but the root.
+func (n Node) parent() Node {
+	parent, _, _ := n.tree.parentOf(n.Path())
+	return parent
+}
 
 func (n Node) link(child Node) {
 	x := n.extend()
-	child.rec.parent = n.id
 	x.numChildren++
 	if x.firstChild == 0 {
 		x.firstChild, child.rec.next, child.rec.prev = child.id, child.id, child.id
@@ -99,7 +108,7 @@ func (n Node) link(child Node) {
 	first.prev = child.id
 }
 
-// replaceLinksTo points the parent, siblings and children at n, which is a copy of the record oldID.
+// replaceLinksTo points the parent and the siblings at n, which is a copy of the record oldID.
 func (n Node) replaceLinksTo(oldID nodeID) {
 	if siblings := n.parent().extend(); siblings.firstChild == oldID {
 		siblings.firstChild = n.id
@@ -109,12 +118,6 @@ func (n Node) replaceLinksTo(oldID nodeID) {
 	} else {
 		n.tree.record(n.rec.prev).next = n.id
 		n.tree.record(n.rec.next).prev = n.id
-	}
-	x := n.extension()
-	id := x.firstChild
-	for range x.numChildren {
-		child := n.tree.record(id)
-		child.parent, id = n.id, child.next
 	}
 }
 

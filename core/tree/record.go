@@ -10,8 +10,10 @@ const (
 
 	nullData = -1 // as a dataLen
 
-	recordBytes    = 72
-	extensionBytes = 32
+	recordBytes    = 64 // one cache line
+	extensionBytes = 40
+
+	hasExtension = 1 << 31
 )
 
 // A record is the fixed-size part that every node has. It holds no pointers.
@@ -20,14 +22,14 @@ type record struct {
 	ctime, mtime int64
 	version      int32
 	checksum     checksum
-	acl          acl.Ref
 	blob         uint32 // in the arena: the full path, then the data
 	pathLen      int32
 	dataLen      int32
-	extension    uint32 // zero for none
+	// aclOrExtension is an acl.Ref, or else hasExtension plus the number of the extension, which holds the Ref.
+	aclOrExtension uint32
 
-	// Children form a ring in order of creation.
-	parent, next, prev nodeID
+	// Children form a ring in order of creation. Their parent is found by its path.
+	next, prev nodeID
 }
 
 // An extension is the rest of a node. Most nodes have none: those that are persistent, and have never had a child or a new ACL.
@@ -37,33 +39,43 @@ type extension struct {
 	cversion, aversion int32
 	numChildren        int32
 	firstChild         nodeID
+	acl                acl.Ref
 }
 
 func (r *record) dataSize() int { return int(max(r.dataLen, 0)) }
 func (r *record) blobSize() int { return int(r.pathLen) + r.dataSize() }
 
-// impliedExtension stands for the one that a record lacks.
-func (r *record) impliedExtension() extension { return extension{pzxid: r.czxid} }
+func (r *record) extensionID() (id uint32, ok bool) {
+	return r.aclOrExtension &^ hasExtension, r.aclOrExtension&hasExtension != 0
+}
 
 func (t *Tree) extension(id uint32) *extension {
 	return &t.extensions.Slab(id / pageRecords)[id%pageRecords]
 }
 
-// extension returns a copy of the node's own, or the implied one.
+// extension returns a copy of the node's own, or the one that the record implies.
 func (n Node) extension() extension {
-	if n.rec.extension == 0 {
-		return n.rec.impliedExtension()
+	if id, ok := n.rec.extensionID(); ok {
+		return *n.tree.extension(id)
 	}
-	return *n.tree.extension(n.rec.extension)
+	return extension{pzxid: n.rec.czxid, acl: acl.Ref(n.rec.aclOrExtension)}
 }
 
 // extend returns the node's own extension, which it makes if need be.
 func (n Node) extend() *extension {
-	if n.rec.extension == 0 {
-		n.rec.extension = n.tree.extensions.Alloc()
-		*n.tree.extension(n.rec.extension) = n.rec.impliedExtension()
+	if id, ok := n.rec.extensionID(); ok {
+		return n.tree.extension(id)
 	}
-	return n.tree.extension(n.rec.extension)
+	return n.newExtension()
+}
+
+// newExtension gives the node a copy of the one that it has or implies.
+func (n Node) newExtension() *extension {
+	id := n.tree.extensions.Alloc()
+	x := n.tree.extension(id)
+	*x = n.extension()
+	n.rec.aclOrExtension = id | hasExtension
+	return x
 }
 
 // Meta returns the stored metadata.
@@ -80,7 +92,7 @@ func (n Node) setMeta(m *Meta) {
 	r := n.rec
 	r.czxid, r.mzxid, r.ctime, r.mtime, r.version = m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version
 	old := n.extension()
-	if x := (extension{m.Pzxid, m.Owner, m.Cversion, m.Aversion, old.numChildren, old.firstChild}); x != old {
+	if x := (extension{m.Pzxid, m.Owner, m.Cversion, m.Aversion, old.numChildren, old.firstChild, old.acl}); x != old {
 		*n.extend() = x
 	}
 }

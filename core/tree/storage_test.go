@@ -14,13 +14,13 @@ func TestIndexFindsWhatIsLeftAfterRemovals(t *testing.T) {
 	for step := range 10_000 {
 		if id := 1 + random.Uint32N(39); hashes[id] == 0 {
 			// Few hashes, near a table's end, make long runs that wrap around.
-			hashes[id] = 1<<20 - 8 + random.Uint64N(12)
+			hashes[id] = 1<<32 - 8 + random.Uint64N(12)
 			x.insert(hashes[id], id)
 		} else {
 			x.remove(hashes[id], id)
 			hashes[id] = 0
 		}
-		for hash := uint64(1<<20 - 8); hash < 1<<20+4; hash++ {
+		for hash := uint64(1<<32 - 8); hash < 1<<32+4; hash++ {
 			var want []uint32
 			for id := range hashes {
 				if hashes[id] == hash {

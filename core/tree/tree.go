@@ -8,7 +8,6 @@ package tree
 
 import (
 	"bytes"
-	"hash/crc32"
 	"hash/maphash"
 
 	"github.com/paddock-zk/paddock/core/acl"
@@ -58,9 +57,7 @@ func newEmpty() *Tree {
 		quotas:     quotas{lengths: zpath.Lengths{}},
 		observer:   func(wire.EventType, []byte, *acl.List) {},
 	}
-	// Id 0 stands for none.
-	t.records.Alloc()
-	t.extensions.Alloc()
+	t.records.Alloc() // id 0 stands for none
 	t.arena.init()
 	return t
 }
@@ -133,7 +130,7 @@ func (t *Tree) insert(parent Node, path, data []byte, list acl.Ref, meta Meta) N
 func (t *Tree) insertUnindexed(parent Node, path, data []byte, list acl.Ref, meta Meta) Node {
 	n := t.node(t.records.Alloc())
 	t.capture.exclude(n.id)
-	*n.rec = record{acl: list, pathLen: int32(len(path)), dataLen: dataLenOf(data)}
+	*n.rec = record{aclOrExtension: uint32(list), pathLen: int32(len(path)), dataLen: dataLenOf(data)}
 	n.rec.blob = t.arena.alloc(n.rec.blobSize())
 	blob := n.blob()
 	copy(blob[copy(blob, path):], data)
@@ -149,19 +146,19 @@ func (t *Tree) insertUnindexed(parent Node, path, data []byte, list acl.Ref, met
 }
 
 // remove takes out a node that has no children.
-func (t *Tree) remove(n Node) {
+func (t *Tree) remove(parent, n Node) {
 	t.capture.preserve(n)
 	t.removeOwned(n)
 	t.nodeCount--
 	t.byteCount -= int64(n.rec.blobSize())
-	n.parent().unlink(n)
+	parent.unlink(n)
 	t.index.remove(t.hash(n.Path()), n.id)
 	t.digest.set(&n.rec.checksum, 0)
-	t.acls.Release(n.rec.acl)
+	t.acls.Release(n.ACLRef())
 	t.compaction.freedBytes += recordBytes + t.arena.free(n.rec.blob, n.rec.blobSize())
-	if n.rec.extension != 0 {
+	if id, ok := n.rec.extensionID(); ok {
 		t.compaction.freedBytes += extensionBytes
-		t.extensions.Free(n.rec.extension)
+		t.extensions.Free(id)
 	}
 	t.records.Free(n.id)
 }
@@ -184,7 +181,7 @@ func (t *Tree) replaceData(n Node, data []byte) {
 // rehash stores the metadata that goes with new data.
 func (t *Tree) rehash(n Node, meta *Meta) {
 	n.setMeta(meta)
-	t.digest.update(&n.rec.checksum, n.Path(), crc32.ChecksumIEEE(n.blob()), meta)
+	t.digest.update(&n.rec.checksum, n.Path(), n.Data(), meta)
 }
 
 // changeMeta is for a change that leaves the data as it is.

@@ -24,7 +24,7 @@ func (t *Tree) Warm(paths [][]byte) (sum uint32) {
 		}
 	}
 	for _, r := range found {
-		sum += uint32(r.czxid) + r.prev
+		sum += r.blob
 	}
 	for _, r := range found {
 		if blob := t.arena.bytes(r.blob, r.blobSize()); len(blob) > 0 {
@@ -39,8 +39,8 @@ func (t *Tree) Warm(paths [][]byte) (sum uint32) {
 //go:noinline
 func (x *index) warm(hashes []uint64) (sum uint32) {
 	for _, hash := range hashes {
-		if slots := x.shardOf(hash).slots; len(slots) > 0 {
-			sum += slots[uint32(hash)&uint32(len(slots)-1)].id
+		if s := x.shardOf(hash); len(s.slots) > 0 {
+			sum += s.slots[s.home(uint32(hash))].id
 		}
 	}
 	return sum
