@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/paddock-zk/paddock/core"
@@ -23,6 +24,10 @@ const (
 	minGarbageBytes = 32 << 20
 )
 
+// prefaultedBytes is how large the heap may grow with no collection, until the restore is over.
+// Go would otherwise give back the pages that have just been faulted in.
+var prefaultedBytes atomic.Int64
+
 // tuneRuntime changes the whole process, so it is for the commands that serve, and not for a library.
 func tuneRuntime() {
 	tuneGarbageCollector()
@@ -38,17 +43,21 @@ func tuneGarbageCollector() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	const leastHeap = 4 << 20 // which the runtime scales by the percentage too
-	debug.SetGCPercent(int(max(garbagePercent, 100*minGarbageBytes/max(live[0].Value.Uint64(), leastHeap))))
+	liveBytes := max(int64(live[0].Value.Uint64()), leastHeap)
+	garbageBytes := minGarbageBytes + max(prefaultedBytes.Load()-liveBytes, 0)
+	debug.SetGCPercent(int(max(garbagePercent, 100*garbageBytes/liveBytes)))
 	runtime.AddCleanup(new(*byte), func(struct{}) { tuneGarbageCollector() }, struct{}{})
 }
 
-// releaseMemory returns free memory to the system whenever the data has shrunk by much. Deletes make
-// little garbage, so Go would not collect for two minutes, and would then return the pages slowly.
+// releaseMemory returns free memory to the system after the restore, and whenever the data has shrunk by much.
+// Deletes make little garbage, so Go would not collect for two minutes, and would then return the pages slowly.
 func releaseMemory(ctx context.Context, report func(monitor.Parts) *monitor.Report) {
 	const (
-		nodeBytes, watchBytes = 90, 150 // roughly, beside paths and data
+		nodeBytes, watchBytes = 80, 150 // roughly, beside paths and data
 		minDropBytes          = 8 << 20
 	)
+	prefaultedBytes.Store(0)
+	debug.FreeOSMemory()
 	var peak int64
 	for ticks := time.Tick(time.Second); ; {
 		if r := report(0); r != nil {
@@ -82,7 +91,8 @@ func prefaultForTree(settings *core.Settings) {
 	files, _ := dir.List() // the restore reports any trouble
 	for _, file := range slices.Backward(files.Snapshots) {
 		if !dir.IsUnfinished(file) {
-			machine.PrefaultHeap(min(file.Size, mostBytes))
+			prefaultedBytes.Store(min(file.Size+file.Size/8, mostBytes))
+			machine.PrefaultHeap(prefaultedBytes.Load())
 			return
 		}
 	}

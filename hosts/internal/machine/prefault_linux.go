@@ -10,7 +10,8 @@ import (
 // PrefaultHeap has another core fault in the next size bytes that the heap will hand out.
 // A quarter of loading a large tree is otherwise spent in page faults. It is only advice.
 func PrefaultHeap(size int64) {
-	const leastWorthwhile, step = 32 << 20, 8 << 20
+	// A step is one huge page, since the process can map no memory during it.
+	const leastWorthwhile, step = 32 << 20, 2 << 20
 	if size < leastWorthwhile {
 		return
 	}
@@ -21,10 +22,10 @@ func PrefaultHeap(size int64) {
 		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start+uintptr(offset), uintptr(length), advice) // an older kernel refuses
 	}
 	advise(0, size, unix.MADV_HUGEPAGE)
+	runtime.GC()
 	go func() {
 		for offset := int64(0); offset < size; offset += step {
 			advise(offset, min(step, size-offset), unix.MADV_POPULATE_WRITE)
 		}
 	}()
-	runtime.GC()
 }
