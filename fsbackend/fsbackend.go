@@ -25,10 +25,13 @@ type Datasyncer interface {
 	Datasync() error
 }
 
-// An Evicter is a file that the system caches.
-type Evicter interface {
-	// Evict advises that the first size bytes, which are synced, need not stay in memory.
-	Evict(size int64)
+// A CacheBypasser is a file that may be written without the system's cache.
+type CacheBypasser interface {
+	// BypassCache returns a writer for the end of the file's contents, if the
+	// system has one. After each write it may put up to 4 KiB of zeros. Its
+	// writes still need a sync, and the file's own reads and writes may fail
+	// from then on.
+	BypassCache() (writer io.WriterAt, ok bool)
 }
 
 // A Locker is a filesystem that can keep a second server out of a directory.

@@ -128,7 +128,6 @@ func (s *Store) startLog(first *Batch) error {
 	if err != nil {
 		return err
 	}
-	s.log.KeepCached = !s.standalone() // a leader searches it for a follower that is behind
 	if err := s.log.Append(first.Records); err != nil {
 		return err
 	}
@@ -144,6 +143,9 @@ func (s *Store) startLog(first *Batch) error {
 	})
 	if err != nil {
 		return err
+	}
+	if s.options.ForceSync && s.standalone() { // a leader searches its log for a follower that is behind
+		s.log.BypassCache()
 	}
 	return s.dir.writeSideFile(&s.options.Secret, first.lastZxid)
 }

@@ -13,8 +13,8 @@ type preallocator interface{ Preallocate(size int64) error }
 // A datasyncer is a file that can sync its contents without its timestamps. Other files use Sync.
 type datasyncer interface{ Datasync() error }
 
-// An evicter is a file whose start can be dropped from the system's cache.
-type evicter interface{ Evict(size int64) }
+// A cacheBypasser is a file that may be written without the system's cache.
+type cacheBypasser interface{ BypassCache() (io.WriterAt, bool) }
 
 const (
 	// paddingMargin is how near its end a file gets before it grows.
@@ -25,31 +25,25 @@ const (
 	// in some thousands writes zeros ahead for the rest. Large batches gain nothing.
 	smallBatch = 8 << 10
 	zeroStride = 512 << 10
-
-	// A log is rarely read. So all but its end leaves the cache, and later writes reuse those pages, which costs far less than new ones.
-	evictStride = 2 << 20
 )
 
 var zeros [zeroStride]byte // never written
 
 // A Writer appends records to one file.
 type Writer struct {
-	// KeepCached is for a log that will be read while the server runs.
-	KeepCached bool
-
 	file     afero.File
+	output   io.WriterAt // file, or a way past its cache
 	growStep int64
 	end      int64 // of the records
 	synced   int64
 	zeroed   int64
-	evicted  int64
 	size     int64
 	failure  error
 }
 
 // NewWriter starts a log in an empty file, which will grow by growStep bytes at a time, or with each write if that is 0.
 func NewWriter(file afero.File, growStep int64) (*Writer, error) {
-	w := &Writer{file: file, growStep: growStep, end: HeaderSize, size: HeaderSize}
+	w := &Writer{file: file, output: file, growStep: growStep, end: HeaderSize, size: HeaderSize}
 	var header [HeaderSize]byte
 	copy(header[:], magicAndVersion)
 	return w, w.writeAt(header[:], 0)
@@ -90,11 +84,16 @@ func (w *Writer) Sync() error {
 		return w.fail(err, "sync")
 	}
 	w.synced = w.end
-	if file, ok := w.file.(evicter); ok && !w.KeepCached && w.synced-w.evicted >= 2*evictStride {
-		w.evicted = w.synced - evictStride
-		file.Evict(w.evicted)
-	}
 	return nil
+}
+
+// BypassCache is for a log that is synced after each Append, and rarely read. Where the file allows it, that saves a copy and the memory for it.
+func (w *Writer) BypassCache() {
+	if file, ok := w.file.(cacheBypasser); ok {
+		if direct, ok := file.BypassCache(); ok {
+			w.output = direct
+		}
+	}
 }
 
 // Reopen closes the file, and continues in the one that open returns, which must have the same contents.
@@ -104,7 +103,7 @@ func (w *Writer) Reopen(open func() (afero.File, error)) error {
 	}
 	file, err := open()
 	if err == nil {
-		w.file = file
+		w.file, w.output = file, file
 	}
 	return w.fail(err, "rename")
 }
@@ -133,7 +132,7 @@ func (w *Writer) reserve(size int64) error {
 }
 
 func (w *Writer) writeAt(b []byte, offset int64) error {
-	n, err := w.file.WriteAt(b, offset)
+	n, err := w.output.WriteAt(b, offset)
 	if err == nil && n < len(b) {
 		err = io.ErrShortWrite
 	}

@@ -20,7 +20,7 @@ import (
 
 // New returns a filesystem that takes the operating system's paths. It is an
 // fsbackend.Locker, and on Linux and Windows a WriterFinder; its files are
-// fsbackend.Preallocators and Datasyncers, and on Linux Evicters.
+// fsbackend.Preallocators and Datasyncers, and on Linux CacheBypassers.
 func New() afero.Fs { return filesystem{} }
 
 type filesystem struct{ osfs.Fs[file] }
