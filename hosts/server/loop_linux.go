@@ -13,8 +13,12 @@ import (
 // So an event loop on each core reads plain sockets in turn. A loop does only the usual:
 // a connection has a goroutine of its own at first, and again when it pauses, fails or ends.
 
-// loopBufferBytes holds a round's input, until the engine has taken it.
-const loopBufferBytes = 2 * maxReadBuffer
+const (
+	// loopBufferBytes holds a round's input, until the engine has taken it.
+	loopBufferBytes = 2 * maxReadBuffer
+	// maxDelayedBytes is the most output that waits for the rest of its round. More is sent while it is still in the cache.
+	maxDelayedBytes = 4 << 10
+)
 
 // loops are a server's event loops, each of which starts when it is first needed.
 type loops struct {
@@ -87,15 +91,15 @@ func (c *conn) readInLoop(socket *epoll.Socket[*conn], free []byte) (n int, ok b
 	return n, ok
 }
 
-// runLoop answers plain reads at once, and gives the engine all else of a round together.
+// runLoop does each step for all sockets of a round before the next, which is cheaper than taking each socket through all steps.
 func (s *Server) runLoop(poller *epoll.Poller[*conn]) {
-	buffer := make([]byte, loopBufferBytes)
-	var inputs []input
+	buffer, round := make([]byte, loopBufferBytes), round{server: s}
 	for sockets := range poller.Rounds() {
 		free := buffer
 		for _, socket := range sockets {
 			if len(free) < maxReadBuffer {
-				inputs, free = s.receiveAll(inputs), buffer
+				round.serve()
+				free = buffer
 			}
 			c := socket.Owner
 			n, ok := c.readInLoop(socket, free)
@@ -103,24 +107,49 @@ func (s *Server) runLoop(poller *epoll.Poller[*conn]) {
 				socket.TakeBack()
 				go c.read()
 			} else if n > 0 {
-				if rest := c.answerReads(free[:n]); len(rest.data) > 0 {
-					inputs, free = append(inputs, rest), free[n:]
-				}
+				round.inputs, free = append(round.inputs, input{c, free[:n], c.takeUnreported()}), free[n:]
 			}
 		}
-		inputs = s.receiveAll(inputs)
+		round.serve()
 	}
 }
 
-// receiveAll returns the slice, empty.
-func (s *Server) receiveAll(inputs []input) []input {
-	if len(inputs) > 0 {
-		s.Drive(func(now core.Time) {
-			for _, in := range inputs {
-				s.receive(in, now)
+// A round is the input that a loop has read and not yet served.
+type round struct {
+	server   *Server
+	inputs   []input
+	answered []*conn // scratch
+}
+
+// serve answers the plain reads, and then gives the engine all else together.
+func (r *round) serve() {
+	s, rest := r.server, r.inputs[:0]
+	for _, in := range r.inputs {
+		if in.takeReads() {
+			if in.conn.outboxBytes() > maxDelayedBytes {
+				in.conn.flush()
+			} else {
+				r.answered = append(r.answered, in.conn)
 			}
-		})
+		}
+		if len(in.data) > 0 {
+			rest = append(rest, in)
+		}
 	}
-	clear(inputs)
-	return inputs[:0]
+	flushAll(r.answered)
+	if len(rest) > 0 {
+		s.Drive(func(now core.Time) { s.receiveAll(rest, now) })
+	}
+	clear(r.inputs)
+	clear(r.answered)
+	r.inputs, r.answered = r.inputs[:0], r.answered[:0]
+}
+
+func (c *conn) outboxBytes() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.outbox == nil {
+		return 0
+	}
+	return len(*c.outbox)
 }

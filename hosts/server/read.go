@@ -62,16 +62,21 @@ type input struct {
 	sent int
 }
 
-// receive is called under the lock.
-func (s *Server) receive(in input, now core.Time) {
-	if in.sent > 0 {
-		s.engine.Sent(in.conn.id, in.sent, now)
+// receiveAll is called under the lock.
+func (s *Server) receiveAll(inputs []input, now core.Time) {
+	for _, in := range inputs {
+		if in.sent > 0 {
+			s.engine.Sent(in.conn.id, in.sent, now)
+		}
+		s.engine.Receive(in.conn.id, in.data, now)
 	}
-	s.engine.Receive(in.conn.id, in.data, now)
 }
 
 func (c *conn) receive(data []byte) (readerSpawned bool) {
-	rest := c.answerReads(data)
+	rest := input{c, data, c.takeUnreported()}
+	if rest.takeReads() {
+		c.flush()
+	}
 	if len(rest.data) == 0 {
 		return false
 	}
@@ -84,9 +89,7 @@ func (c *conn) receive(data []byte) (readerSpawned bool) {
 	var commit func()
 	s.Drive(func(now core.Time) {
 		s.inbox.close(group)
-		for _, in := range group.inputs {
-			s.receive(in, now)
-		}
+		s.receiveAll(group.inputs, now)
 		if len(group.inputs) == 1 && isOneFrame(rest.data) {
 			commit = s.beginInlineCommit(c)
 		}
@@ -96,26 +99,22 @@ func (c *conn) receive(data []byte) (readerSpawned bool) {
 	return commit != nil && s.runInlineCommit(commit)
 }
 
-// answerReads answers the plain reads at the start of data, and returns what is left.
-func (c *conn) answerReads(data []byte) input {
-	sent := c.takeUnreported()
-	if taken := c.receiveReads(data, sent); taken > 0 {
-		c.flush()
-		return input{c, data[taken:], 0}
+// takeReads answers the reads at the start of the input, sharing the engine with other
+// connections, if there is nothing to do but read. If it reports true, a flush must follow.
+func (in *input) takeReads() (answered bool) {
+	if !core.OnlyReads(in.data) {
+		return false
 	}
-	return input{c, data, sent}
-}
-
-// receiveReads shares the engine with other connections, if there is nothing to do but read.
-func (c *conn) receiveReads(data []byte, sent int) (taken int) {
-	if !core.OnlyReads(data) {
-		return 0
-	}
-	s := c.server
+	c, s := in.conn, in.conn.server
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if reader, ok := s.engine.(parallelEngine); ok && !s.closed {
-		return reader.ReceiveReads(c.id, data, sent, s.clock(), c.deliver)
+	reader, ok := s.engine.(parallelEngine)
+	if !ok || s.closed {
+		return false
 	}
-	return 0
+	taken := reader.ReceiveReads(c.id, in.data, in.sent, s.clock(), c.deliver)
+	if taken > 0 {
+		in.data, in.sent = in.data[taken:], 0
+	}
+	return taken > 0
 }

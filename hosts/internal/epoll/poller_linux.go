@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,6 +16,8 @@ import (
 const (
 	// maxEvents bounds a round, and so how long its first socket waits for the end of it.
 	maxEvents = 64
+	// maxBusyTime is how long rounds may follow one another while other goroutines wait. Go itself allows 10 ms or more.
+	maxBusyTime = 2 * time.Millisecond
 
 	inputEnded = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
 )
@@ -22,6 +26,8 @@ const (
 type Poller[T any] struct {
 	fd     int
 	stopFD int // an eventfd
+
+	busySince time.Time // only Rounds uses it
 
 	mu      sync.Mutex
 	sockets map[int32]*Socket[T] // by descriptor
@@ -88,7 +94,7 @@ func (p *Poller[T]) Rounds() iter.Seq[[]*Socket[T]] {
 		var events [maxEvents]unix.EpollEvent
 		var ready []*Socket[T]
 		for {
-			n := p.wait(events[:])
+			n := p.wait(&events)
 			clear(ready)
 			ready = ready[:0]
 			for _, event := range events[:n] {
@@ -108,13 +114,26 @@ func (p *Poller[T]) Rounds() iter.Seq[[]*Socket[T]] {
 }
 
 // wait first lets the goroutines run that the last round has woken. They would otherwise wait for another thread to wake.
-func (p *Poller[T]) wait(events []unix.EpollEvent) int {
-	n, _ := unix.EpollWait(p.fd, events, 0)
-	if n <= 0 {
-		runtime.Gosched()
-		n, _ = unix.EpollWait(p.fd, events, -1) // only a signal can make it fail
+func (p *Poller[T]) wait(events *[maxEvents]unix.EpollEvent) int {
+	n := p.poll(events)
+	if n > 0 && time.Since(p.busySince) < maxBusyTime {
+		return n
 	}
+	runtime.Gosched()
+	if n == 0 {
+		n, _ = unix.EpollWait(p.fd, events[:], -1) // only a signal can make it fail
+	}
+	p.busySince = time.Now()
 	return max(n, 0)
+}
+
+// poll cannot block, so Go's scheduler is not told of it.
+func (p *Poller[T]) poll(events *[maxEvents]unix.EpollEvent) int {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.fd), uintptr(unsafe.Pointer(events)), maxEvents, 0, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
 }
 
 func (p *Poller[T]) find(fd int32) *Socket[T] {

@@ -7,9 +7,10 @@ import (
 	"os"
 	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/paddock-zk/paddock/hosts/internal/nonblock"
 )
 
 // A Socket is a TCP connection that a Poller watches. It has one deadline, for reads and writes alike, and none can follow one that has passed.
@@ -69,7 +70,7 @@ func (s *Socket[T]) TryRead(buf []byte) (n int, ok bool) {
 	if s.ending {
 		return 0, false
 	}
-	n, err := s.transfer(unix.SYS_READ, buf)
+	n, err := s.transfer(nonblock.Receive, buf)
 	if n == len(buf) { // the rest waits for a later round; a shorter read has emptied the socket
 		s.requeue()
 	}
@@ -80,23 +81,18 @@ func (s *Socket[T]) TryRead(buf []byte) (n int, ok bool) {
 func (s *Socket[T]) TryWrite(data []byte) (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n, _ = s.transfer(unix.SYS_WRITE, data)
+	n, _ = s.transfer(nonblock.Send, data)
 	return n
 }
 
-// transfer does not tell Go's scheduler of the call, which would hand the thread's work to another if the kernel ran the client first.
-func (s *Socket[T]) transfer(call uintptr, buf []byte) (int, error) {
+func (s *Socket[T]) transfer(call func(fd int, buf []byte) (int, error), buf []byte) (int, error) {
 	if s.failure != nil {
 		return 0, s.failure
 	}
-	n, _, errno := unix.RawSyscall(call, uintptr(s.fd), uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)))
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(n), nil
+	return call(s.fd, buf)
 }
 
-func (s *Socket[T]) awaitTransfer(call uintptr, buf []byte) (int, error) {
+func (s *Socket[T]) awaitTransfer(call func(fd int, buf []byte) (int, error), buf []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
@@ -109,7 +105,7 @@ func (s *Socket[T]) awaitTransfer(call uintptr, buf []byte) (int, error) {
 
 // Read is for a socket that is not lent.
 func (s *Socket[T]) Read(buf []byte) (int, error) {
-	n, err := s.awaitTransfer(unix.SYS_READ, buf)
+	n, err := s.awaitTransfer(nonblock.Receive, buf)
 	if n == 0 && err == nil && len(buf) > 0 {
 		return 0, io.EOF
 	}
@@ -120,7 +116,7 @@ func (s *Socket[T]) Read(buf []byte) (int, error) {
 func (s *Socket[T]) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
 		var n int
-		n, err = s.awaitTransfer(unix.SYS_WRITE, data[written:])
+		n, err = s.awaitTransfer(nonblock.Send, data[written:])
 		written += n
 	}
 	return written, err

@@ -4,6 +4,7 @@ package nonblock
 
 import (
 	"errors"
+	"io"
 	"net"
 	"syscall"
 )
@@ -21,14 +22,44 @@ func Writer(socket net.Conn) func([]byte) int {
 		written int
 	)
 	attempt := func(fd uintptr) bool {
-		written, _ = syscall.Write(int(fd), data)
+		written, _ = Send(int(fd), data)
 		return true
 	}
 	return func(b []byte) int {
 		data, written = b, 0
 		_ = raw.Write(attempt)
 		data = nil
-		return max(written, 0)
+		return written
+	}
+}
+
+// Reader returns the socket's Read, for one goroutine. It waits as that does, and then calls Receive.
+func Reader(socket net.Conn) func([]byte) (int, error) {
+	tcp, ok := socket.(*net.TCPConn)
+	if !ok {
+		return socket.Read
+	}
+	raw, _ := tcp.SyscallConn() // fails only for a nil connection
+	var (
+		buf     []byte
+		n       int
+		failure error
+	)
+	attempt := func(fd uintptr) bool {
+		n, failure = Receive(int(fd), buf)
+		return !errors.Is(failure, syscall.EAGAIN)
+	}
+	return func(b []byte) (int, error) {
+		buf = b
+		err := raw.Read(attempt)
+		buf = nil
+		switch {
+		case err != nil:
+			return 0, err
+		case n == 0 && failure == nil && len(b) > 0:
+			return 0, io.EOF
+		}
+		return n, failure
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 // A queuedSocket keeps what the socket does not take at once, so that a write need not block, even through TLS.
 type queuedSocket struct {
 	net.Conn
+	read     func([]byte) (int, error)
 	tryWrite func([]byte) int
 
 	mu     sync.Mutex // held for the whole of a write
@@ -18,8 +19,10 @@ type queuedSocket struct {
 }
 
 func newQueuedSocket(socket net.Conn) *queuedSocket {
-	return &queuedSocket{Conn: socket, tryWrite: nonblock.Writer(socket)}
+	return &queuedSocket{Conn: socket, read: nonblock.Reader(socket), tryWrite: nonblock.Writer(socket)}
 }
+
+func (s *queuedSocket) Read(buf []byte) (int, error) { return s.read(buf) }
 
 func (s *queuedSocket) beginQueueing() {
 	s.mu.Lock()
