@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/ensemble"
@@ -90,7 +91,7 @@ func (m *machine) start() {
 	binary.BigEndian.PutUint64(options.Entropy[:], w.random.Uint64())
 	m.disk.opening = true
 	engine, member, err := ensemble.Open(options, ensemble.Config{
-		ID: m.id, Roster: m.file, SyncLimit: syncLimit, InitLimit: 2 * syncLimit, ReadOnlyMode: w.readOnlyMode, Network: p,
+		ID: m.id, Roster: m.file, SyncLimit: syncLimit, InitLimit: 2 * syncLimit, ReadOnlyMode: w.readOnlyMode, Network: p, Timer: p,
 	})
 	m.disk.opening = false
 	if err != nil {
@@ -109,6 +110,12 @@ func (p *process) alive() bool { return p.process == p }
 // clock starts anew in each process, as a monotonic clock does.
 func (p *process) clock() core.Time {
 	return core.Time{WallMs: 1_700_000_000_000 + p.w.now/ms, ElapsedMs: (p.w.now - p.startedAt) * p.clockPercent / 100 / ms}
+}
+
+func (p *process) Elapsed() time.Duration { return time.Duration(p.w.now) * time.Millisecond / ms }
+
+func (p *process) WakeAfter(wait time.Duration) {
+	p.w.after(int64(wait*ms/time.Millisecond)+1, func() { p.drive(func(core.Time) {}) })
 }
 
 // drive makes a call on the member, and then does what a host must.

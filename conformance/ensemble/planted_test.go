@@ -19,18 +19,17 @@ import (
 func (w *world) forgeAcknowledgements() {
 	sent := map[[2]uint64]uint64{} // by term and follower
 	w.network.tamper = func(message []byte) []byte {
-		m := w.raftMessage(message)
-		if m == nil {
+		m, entries := w.raftMessage(message)
+		if entries > 0 {
+			sent[[2]uint64{m.GetTerm(), m.GetTo()}] = m.GetIndex() + uint64(entries)
+		}
+		if m.GetType() != raftpb.MsgHeartbeatResp {
 			return message
 		}
-		if m.GetType() == raftpb.MsgApp && len(m.Entries) > 0 {
-			sent[[2]uint64{m.GetTerm(), m.GetTo()}] = m.GetIndex() + uint64(len(m.Entries))
-		} else if m.GetType() == raftpb.MsgHeartbeatResp {
-			m.Type, m.Index = raftpb.MsgAppResp.Enum(), new(sent[[2]uint64{m.GetTerm(), m.GetFrom()}])
-		}
-		message, err := protobuf.MarshalOptions{}.MarshalAppend(message[:bodyOffset], m)
+		m.Type, m.Index = raftpb.MsgAppResp.Enum(), new(sent[[2]uint64{m.GetTerm(), m.GetFrom()}])
+		forged, err := protobuf.Marshal(m)
 		w.must(err)
-		return message
+		return wire.AppendInt32(wire.AppendBuffer(message[:bodyOffset], forged), 0)
 	}
 }
 

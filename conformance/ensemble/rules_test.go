@@ -3,6 +3,8 @@ package ensemble
 import (
 	"go.etcd.io/raft/v3/raftpb"
 	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/paddock-zk/paddock/core/wire"
 )
 
 // A message between members is the sender's status, a kind, and a body.
@@ -14,14 +16,14 @@ const (
 
 func kindOf(message []byte) byte { return message[bodyOffset-1] }
 
-// raftMessage returns nil for a message of another kind.
-func (w *world) raftMessage(message []byte) *raftpb.Message {
+// raftMessage returns nil for a message of another kind. Its entries are only counted.
+func (w *world) raftMessage(message []byte) (m *raftpb.Message, entries int) {
 	if kindOf(message) != kindRaft {
-		return nil
+		return nil, 0
 	}
-	m := &raftpb.Message{}
-	w.must(protobuf.Unmarshal(message[bodyOffset:], m))
-	return m
+	d, m := wire.NewDecoder(message[bodyOffset:]), &raftpb.Message{}
+	w.must(protobuf.Unmarshal(d.Buffer(), m))
+	return m, int(d.Int32())
 }
 
 // raftRules holds what members send to Raft's safety rules, across crashes.
@@ -31,7 +33,8 @@ type raftRules struct {
 }
 
 func (p *process) checkRaftRules(message []byte) {
-	w, rules, m := p.w, &p.w.rules, p.w.raftMessage(message)
+	w, rules := p.w, &p.w.rules
+	m, _ := w.raftMessage(message)
 	if m == nil {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/paddock-zk/paddock/core/roster"
 )
@@ -38,7 +37,7 @@ func (m *Member) sendAppend(message *pb.Message) {
 	for {
 		count := min(max(countWithin(rest, appendPartBytes), 1), len(rest))
 		message.Entries, rest = rest[:count], rest[count:]
-		m.buffer, _ = proto.MarshalOptions{}.MarshalAppend(m.beginMessage(kindRaft), message) // plain data cannot fail
+		m.buffer = appendRaftMessage(m.beginMessage(kindRaft), message)
 		m.transmit(to)
 		if len(rest) == 0 {
 			return

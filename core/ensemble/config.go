@@ -1,6 +1,10 @@
 package ensemble
 
-import "github.com/paddock-zk/paddock/core/roster"
+import (
+	"time"
+
+	"github.com/paddock-zk/paddock/core/roster"
+)
 
 // Config is what a member needs beyond the settings of a standalone server.
 type Config struct {
@@ -17,6 +21,16 @@ type Config struct {
 	// AllowLoneVoter lets a reconfig leave one voter. It is ZooKeeper's standaloneEnabled=false.
 	AllowLoneVoter bool
 	Network        Network
+	Timer          Timer
+}
+
+// A Timer is for waits that are shorter than a sync, and so too short for core.Time.
+// Its methods are called under the engine's lock.
+type Timer interface {
+	// Elapsed reads a clock that never goes back.
+	Elapsed() time.Duration
+	// WakeAfter asks for a call of the engine's Drain, at the latest soon after that time.
+	WakeAfter(wait time.Duration)
 }
 
 // A Network carries messages between members. Its methods are called under the

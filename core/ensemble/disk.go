@@ -144,6 +144,9 @@ func (m *Member) Written(batch *store.Batch) {
 			m.respond(done.messages)
 		}
 	}
+	if m.leadership != nil && batch.Number == m.db.Store.LastBatch() {
+		m.leadership.group.written()
+	}
 	// A snapshot must not get ahead of the record, which holds the membership as of its zxid.
 	m.db.Store.LimitSnapshots(m.disk.saved.committedZxid)
 }

@@ -6,6 +6,7 @@
 //
 //	forward.go, leader.go            a request's way to the leader, and its answer in the log
 //	pump.go, disk.go, raftlog.go     Raft's messages, storage and applying
+//	groupcommit.go                   when a leader lets a batch wait for more writes
 //	ping.go, election.go, role.go    who is alive, who leads, and whom the member serves
 //	confchange.go, membership.go     changes of membership
 //	bootstrap.go, recover.go         how an ensemble begins

@@ -54,7 +54,7 @@ func openRig(t testing.TB, fs afero.Fs, servers string) *rig {
 	settings.DataDir, settings.PreAllocKB = "/data", 0
 	r := &rig{}
 	var err error
-	r.host, r.Member, err = Open(core.Options{Settings: settings, Fs: fs}, Config{ID: 1, Roster: mustParse(t, servers), SyncLimit: 1, InitLimit: 1, Network: r})
+	r.host, r.Member, err = Open(core.Options{Settings: settings, Fs: fs}, Config{ID: 1, Roster: mustParse(t, servers), SyncLimit: 1, InitLimit: 1, Network: r, Timer: &fakeTimer{}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -151,10 +151,9 @@ func TestRecordOfVersion1StillOpens(t *testing.T) {
 }
 
 func raftBody(kind pb.MessageType, term, index, logTerm, commit uint64, entries ...*pb.Entry) []byte {
-	body, _ := proto.Marshal(&pb.Message{
+	return appendRaftMessage(nil, &pb.Message{
 		Type: &kind, From: new(placeholderID(2)), To: new(placeholderID(1)), Term: &term, Index: &index, LogTerm: &logTerm, Commit: &commit, Entries: entries,
 	})
-	return body
 }
 
 // joinedRig starts on a directory of format 1, whose Raft ids are known. It has one entry of term 1, which is committed.
@@ -272,8 +271,12 @@ func FuzzDeliver(f *testing.F) {
 	}
 	for _, payload := range [][]byte{marker(1<<32+2, txn.MarkerPlain), marker(1<<32+2, txn.MarkerLeaveJoint), marker(1<<32+2, txn.MarkerAddLearner), marker(1<<32+2, txn.MarkerPromoteLearner), {1}, nil} {
 		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(2, payload)))
-		add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, r.record.entryFor(5, payload)))
+		add(kindRaft, raftBody(pb.MsgApp, 1, 4, 1, 2, r.record.entryFor(5, payload)))
 	}
+	unknownType := marker(1<<32+2, txn.MarkerLeaveJoint)
+	unknownType[txn.HeaderSize-3] = 0xfe
+	change, _ := proto.Marshal(&pb.ConfChangeV2{Context: unknownType})
+	add(kindRaft, raftBody(pb.MsgApp, 1, 1, 1, 2, &pb.Entry{Term: new(uint64(1)), Type: pb.EntryConfChangeV2.Enum(), Data: change}))
 	handshake := replication.Handshake{ConnectRequest: wire.ConnectRequest{TimeoutMs: 9000, SessionID: 5}, IsNew: true, Context: arrival{token: 1}}
 	forwarded := forwarder{items: appendHandshake(appendInt64s(nil, 1, 0, 2), &replication.Request{ID: 1, Handshake: &handshake})}
 	closeSession := wire.AppendInt32(wire.AppendInt32(nil, 1), int32(wire.OpCloseSession))

@@ -6,7 +6,6 @@ import (
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/paddock-zk/paddock/core"
 	"github.com/paddock-zk/paddock/core/roster"
@@ -17,7 +16,7 @@ import (
 // A message is the sender's status, one of these kinds, and a body.
 const (
 	kindStatus  int32 = iota // none
-	kindRaft                 // one of Raft's messages
+	kindRaft                 // see raftcodec.go
 	kindForward              // see forward.go
 	kindPing                 // see ping.go
 	kindPingReply
@@ -58,7 +57,7 @@ func (m *Member) sendRaft(message *pb.Message) {
 		m.node.ReportSnapshot(to, raft.SnapshotFailure) // so that Raft goes on probing, and offers again
 		m.send(serverID(to), kindOffer, wire.AppendInt64(nil, int64(m.node.Status().Progress[to].Next)))
 	default:
-		m.buffer, _ = proto.MarshalOptions{}.MarshalAppend(m.beginMessage(kindRaft), message) // plain data cannot fail
+		m.buffer = appendRaftMessage(m.beginMessage(kindRaft), message)
 		m.transmit(serverID(to))
 	}
 }
@@ -123,8 +122,8 @@ var peerMessageTypes = []pb.MessageType{
 // isWellFormed checks what Raft and the log take on trust.
 func isWellFormed(message *pb.Message, scratch *txn.Txn) bool {
 	term := message.GetLogTerm()
-	for i, entry := range message.Entries {
-		if entry.GetIndex() != message.GetIndex()+uint64(i)+1 || entry.GetTerm() < max(term, 1) || !holdsTxn(entry, scratch) {
+	for _, entry := range message.Entries {
+		if entry.GetTerm() < max(term, 1) || !holdsTxn(entry, scratch) {
 			return false
 		}
 		term = entry.GetTerm()
@@ -136,8 +135,8 @@ func isWellFormed(message *pb.Message, scratch *txn.Txn) bool {
 // deliverRaft lets Raft see only what it can judge: it takes every log to start
 // from the same state, and every member to remember what it has acknowledged.
 func (m *Member) deliverRaft(sender *status, body []byte) {
-	message := &pb.Message{}
-	if proto.Unmarshal(body, message) != nil || message.GetFrom() != sender.raftID || message.GetTo() != m.record.RaftID || !isWellFormed(message, &m.txn) {
+	message, ok := decodeRaftMessage(body)
+	if !ok || message.GetFrom() != sender.raftID || message.GetTo() != m.record.RaftID || !isWellFormed(message, &m.txn) {
 		return
 	}
 	kind, related := message.GetType(), sender.lineage == m.record.Lineage
