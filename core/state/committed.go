@@ -7,36 +7,64 @@ import (
 	"github.com/paddock-zk/paddock/core/txn"
 )
 
-// maxCommittedBytes bounds a CommittedLog of large transactions.
-const maxCommittedBytes = 16 << 20
-
-// keptBytes is the room that is kept after large transactions have left.
-const keptBytes = 4 << 20
+const (
+	// maxCommittedBytes bounds a CommittedLog of large transactions.
+	maxCommittedBytes = 16 << 20
+	// Payloads lie in chunks, since moving them all to a larger buffer would stop the server for tens of milliseconds.
+	chunkBytes = 64 << 10
+)
 
 // A CommittedLog keeps the most recent transactions in memory.
 type CommittedLog struct {
-	limit    int
-	payloads fifo.Queue[byte]
-	spans    fifo.Queue[span]
-	added    int64 // bytes, ever
+	limit int
+	spans fifo.Queue[span]
+	bytes int // of the payloads
+
+	chunks        fifo.Queue[[]byte] // each holds at least one payload
+	droppedChunks int
+	spare         []byte // the last that was dropped, empty
 }
 
-// A span is where a payload lies among all that were ever added.
-type span struct{ start, end int64 }
+// A span is where a payload lies. Chunks are numbered from the first that there ever was.
+type span struct {
+	chunk      int
+	start, end int32
+}
 
 // NewCommittedLog returns a log that keeps the last limit transactions, or as many as fit in 16 MiB.
 func NewCommittedLog(limit int) *CommittedLog { return &CommittedLog{limit: limit} }
 
 // Add copies in the payload of the next transaction.
 func (l *CommittedLog) Add(payload []byte) {
-	for l.Len() > 0 && (l.Len() >= l.limit || l.payloads.Len()+len(payload) > maxCommittedBytes) {
-		oldest := l.spans.Pop()
-		l.payloads.Drop(int(oldest.end - oldest.start))
+	for l.Len() > 0 && (l.Len() >= l.limit || l.bytes+len(payload) > maxCommittedBytes) {
+		l.dropOldest()
 	}
-	l.payloads.Shrink(keptBytes)
-	l.payloads.Push(payload...)
-	l.spans.Push(span{l.added, l.added + int64(len(payload))})
-	l.added += int64(len(payload))
+	chunk := l.chunkWithRoom(len(payload))
+	start := len(*chunk)
+	*chunk = append(*chunk, payload...)
+	l.spans.Push(span{l.droppedChunks + l.chunks.Len() - 1, int32(start), int32(len(*chunk))})
+	l.bytes += len(payload)
+}
+
+func (l *CommittedLog) dropOldest() {
+	oldest := l.spans.Pop()
+	l.bytes -= int(oldest.end - oldest.start)
+	if l.Len() == 0 || l.spans.Front().chunk != oldest.chunk {
+		l.spare = l.chunks.Pop()[:0]
+		l.droppedChunks++
+	}
+}
+
+func (l *CommittedLog) chunkWithRoom(size int) *[]byte {
+	if l.chunks.Len() == 0 || len(*l.chunks.Back())+size > cap(*l.chunks.Back()) {
+		size = max(size, chunkBytes)
+		if cap(l.spare) < size || cap(l.spare) > 2*size {
+			l.spare = make([]byte, 0, size)
+		}
+		l.chunks.Push(l.spare)
+		l.spare = nil
+	}
+	return l.chunks.Back()
 }
 
 // Len returns the number of transactions kept.
@@ -44,8 +72,8 @@ func (l *CommittedLog) Len() int { return l.spans.Len() }
 
 // At returns the payload of the ith oldest transaction. It is valid until the next Add.
 func (l *CommittedLog) At(i int) []byte {
-	base, s := l.spans.Front().start, l.spans.Items()[i]
-	return l.payloads.Items()[s.start-base : s.end-base]
+	s := l.spans.Items()[i]
+	return l.chunks.Items()[s.chunk-l.droppedChunks][s.start:s.end]
 }
 
 // All yields each zxid with its payload, oldest first.

@@ -3,6 +3,8 @@ package state_test
 import (
 	"bytes"
 	"maps"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -117,5 +119,39 @@ func TestCommittedLogKeepsTheNewestThatFit(t *testing.T) {
 		if log.Len() != test.kept || next != test.added {
 			t.Errorf("%+v: %d are kept, up to %d", test, log.Len(), next)
 		}
+	}
+}
+
+func TestCommittedLogKeepsPayloadsOfMixedSizesApart(t *testing.T) {
+	for seed := range byte(8) {
+		source := rand.NewChaCha8([32]byte{seed})
+		random, limit := rand.New(source), 1<<seed
+		log := state.NewCommittedLog(limit)
+		var added [][]byte
+		for range 400 {
+			payload := make([]byte, random.IntN(1<<random.IntN(19)))
+			_, _ = source.Read(payload)
+			log.Add(payload)
+			added = append(added, payload)
+			for i, want := range added[max(len(added)-limit, 0):] {
+				if !bytes.Equal(log.At(i), want) {
+					t.Fatalf("seed %d: after %d were added, payload %d has changed", seed, len(added), i)
+				}
+			}
+		}
+	}
+}
+
+func TestCommittedLogAllocatesLittleMoreThanItKeeps(t *testing.T) {
+	const limit, size = 50_000, 170
+	log, payload := state.NewCommittedLog(limit), make([]byte, size)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range 5 * limit {
+		log.Add(payload)
+	}
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 3*limit*size {
+		t.Errorf("%d bytes were allocated to keep %d", allocated, limit*size)
 	}
 }
