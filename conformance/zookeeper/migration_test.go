@@ -21,9 +21,10 @@ import (
 
 const unacknowledged = "/unacknowledged"
 
-// calmEnsemble has limits so long that only a broken connection causes an election.
+// calmEnsemble has a syncLimit so long that only a broken connection causes an election.
+// Its initLimit is short: a ZooKeeper that has won an election, and that the others give up on, waits for all of it.
 func calmEnsemble() launch.Config {
-	return baseConfig().With("tickTime=2000", "initLimit=60", "syncLimit=30", "snapCount=400")
+	return baseConfig().With("tickTime=2000", "initLimit=10", "syncLimit=30", "snapCount=400")
 }
 
 func TestEnsembleMigratesThereAndBackAndThere(t *testing.T) {
@@ -82,9 +83,9 @@ func killAll(members []*launch.Server) {
 // configs: one that lacks the node named last, one that has it, and the leader, whose log ends in an uncommitted write.
 func stopUnevenly(t *testing.T, members []*launch.Server, seed uint64, last string) (treedump.Tree, []launch.Config) {
 	t.Helper()
-	i := launch.Find(t, members, "leader")
+	workload.Play(t, members[launch.Find(t, members, "leader")].Addr, seed, 400)
+	i := launch.Find(t, members, "leader") // again, since Paddock replaces one that stalls for a second
 	leader, followers := members[i], slices.Delete(slices.Clone(members), i, i+1)
-	workload.Play(t, leader.Addr, seed, 400)
 	followers[0].Kill()
 	c := client.Open(t, leader.Addr, workload.SuperLogin)
 	c.Must(t, proto.Create(last, nil, wire.ModePersistent))

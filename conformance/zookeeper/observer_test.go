@@ -25,9 +25,6 @@ func onlyIfLong(t *testing.T) {
 	}
 }
 
-// electingEnsemble is for tests that make ZooKeeper elect. On a busy machine a follower can give up on a new leader, which then waits for all of initLimit.
-func electingEnsemble() launch.Config { return calmEnsemble().With("initLimit=10") }
-
 // observerOf returns the config of an observer: a member's, with a directory and a port of its own.
 func observerOf(member launch.Config) launch.Config {
 	member.DataDir, member.Port = "", 0
@@ -75,7 +72,7 @@ func isLoneCheck(step workload.Step) bool {
 }
 
 func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
-	configs := launch.EnsembleConfigs(t, 3, electingEnsemble().With("reconfigEnabled=true"))
+	configs := launch.EnsembleConfigs(t, 3, calmEnsemble().With("reconfigEnabled=true"))
 	members := zooKeeper.StartEnsemble(t, configs)
 	leader := launch.Find(t, members, "leader")
 	survivor := members[(leader+1)%3]
@@ -110,9 +107,11 @@ func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
 
 	members[leader].AwaitMode(t)
 	staying := strings.Join(slices.Delete(launch.ServerLines(configs), leader, leader+1), ",")
+	witness := client.Open(t, survivor.Addr) // before the reconfig, at which ZooKeeper closes its port for a moment
 	client.Open(t, observer.Addr, workload.SuperLogin).Must(t, proto.Request{Op: wire.OpReconfig, Data: []byte(staying)})
+	witness.Must(t, proto.Request{Op: wire.OpSync, Path: "/"})
 	config := proto.Request{Op: wire.OpGetData, Path: "/zookeeper/config"}
-	if want, got := client.Open(t, survivor.Addr).Must(t, config), client.Open(t, observer.Addr).Must(t, config); string(got.Data) != string(want.Data) {
+	if want, got := witness.Must(t, config), client.Open(t, observer.Addr).Must(t, config); string(got.Data) != string(want.Data) {
 		t.Errorf("after a reconfig the membership is %q, and not %q", got.Data, want.Data)
 	}
 	status, _ := launch.PaddockCommand(t, "status", "--server", observer.Addr).CombinedOutput() // its text is checked

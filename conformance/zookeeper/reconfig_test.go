@@ -35,7 +35,8 @@ func TestReconfigFromKazoo(t *testing.T) {
 			configs = append(configs, config)
 		}
 		members := program.StartEnsemble(t, configs)
-		args := append([]string{"testdata/reconfig.py", members[launch.Find(t, members, "follower")].Addr, workload.SuperLogin}, lines...)
+		follower, leader := members[launch.Find(t, members, "follower")], members[launch.Find(t, members, "leader")]
+		args := append([]string{"testdata/reconfig.py", follower.Addr, leader.Addr, workload.SuperLogin}, lines...)
 		script := exec.CommandContext(t.Context(), debianPython, args...)
 		var complaints strings.Builder
 		script.Stderr = &complaints

@@ -30,13 +30,13 @@ type roll struct {
 
 func TestRollInAndOut(t *testing.T) {
 	t.Parallel()
-	t.Run("short", func(t *testing.T) { startRoll(t, launch.ZooKeeper39(t), 3, electingEnsemble()).inAndOut() })
+	t.Run("short", func(t *testing.T) { startRoll(t, launch.ZooKeeper39(t), 3, calmEnsemble()).inAndOut() })
 	for name, version := range map[string]func(testing.TB) launch.Program{"3.9": launch.ZooKeeper39, "3.8": launch.ZooKeeper38} {
 		for _, size := range []int{3, 5} {
 			for seed := uint64(1); seed <= 4; seed++ {
 				t.Run(fmt.Sprintf("%s/%d members/seed %d", name, size, seed), func(t *testing.T) {
 					onlyIfLong(t)
-					r := startRoll(t, version(t), size, electingEnsemble().With("syncLimit=5", "snapCount=5000"))
+					r := startRoll(t, version(t), size, calmEnsemble().With("syncLimit=5", "snapCount=5000"))
 					r.random, r.expectLatches = rand.New(rand.NewPCG(seed, uint64(size))), startLatches(t, r.members, 600_000)
 					r.expectLatches("at first", undisturbed)
 					r.inAndOut()
@@ -50,7 +50,7 @@ func TestRollInAndOut(t *testing.T) {
 func TestRollTwiceWithTLSAndSASL(t *testing.T) {
 	t.Parallel()
 	onlyIfLong(t)
-	r := startRoll(t, launch.ZooKeeper39(t), 3, withQuorumTLSAndSASL(t, electingEnsemble()))
+	r := startRoll(t, launch.ZooKeeper39(t), 3, withQuorumTLSAndSASL(t, calmEnsemble()))
 	r.swapAll(launch.Paddock(t))
 	r.swapAll(r.zooKeeper)
 	r.inAndOut()
@@ -145,7 +145,7 @@ func TestRollGivenUpAfterALeaderWithAnUncommittedWrite(t *testing.T) {
 	t.Parallel()
 	onlyIfLong(t)
 	zooKeeper := launch.ZooKeeper39(t)
-	_, configs := stopUnevenly(t, zooKeeper.StartEnsemble(t, launch.EnsembleConfigs(t, 3, electingEnsemble())), 1, "/last")
+	_, configs := stopUnevenly(t, zooKeeper.StartEnsemble(t, launch.EnsembleConfigs(t, 3, calmEnsemble())), 1, "/last")
 	others := zooKeeper.StartEnsemble(t, configs[:2])
 	swapped := startObserver(t, configs[2])
 	client.Open(t, swapped.Addr).Must(t, proto.Create("/through-paddock", nil, wire.ModePersistent))
@@ -166,7 +166,7 @@ func TestRollGivenUpAfterALeaderWithAnUncommittedWrite(t *testing.T) {
 func TestRollKeepsTheConnectionsOfAnObserversClients(t *testing.T) {
 	t.Parallel()
 	onlyIfLong(t)
-	r := startRoll(t, launch.ZooKeeper39(t), 3, electingEnsemble().With("syncLimit=300"))
+	r := startRoll(t, launch.ZooKeeper39(t), 3, calmEnsemble().With("syncLimit=300"))
 	leader := launch.Find(t, r.members, "leader")
 	first, second := (leader+1)%3, (leader+2)%3
 	r.swap(first, launch.Paddock(t))

@@ -62,7 +62,7 @@ func restartAllAs(t *testing.T, program launch.Program, servers []*launch.Server
 func TestCuratorKeepsItsSessionsOnTheWayBack(t *testing.T) {
 	t.Parallel()
 	// ZooKeeper meets the changes of password in the log when standalone, and in snapshots in the ensemble.
-	base := launch.Config{}.With("preAllocSize=256", "maxSessionTimeout=600000", "initLimit=60", "syncLimit=30")
+	base := launch.Config{}.With("preAllocSize=256", "maxSessionTimeout=600000", "initLimit=10", "syncLimit=30")
 	for name, configs := range map[string][]launch.Config{"standalone": {base}, "ensemble": launch.EnsembleConfigs(t, 3, base.With("snapCount=2"))} {
 		t.Run(name, func(t *testing.T) {
 			zooKeeper, paddock := launch.ZooKeeper39(t), launch.Paddock(t)

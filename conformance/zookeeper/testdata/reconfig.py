@@ -1,22 +1,22 @@
 """Sends reconfig requests with kazoo, and prints what each gives.
 
-Arguments: HOST:PORT, the super user's login, and six server lines. Servers 1 to 3 are the ensemble,
-and the rest do not run.
+Arguments: HOST:PORT of a follower and of the leader, the super user's login, and six server lines.
+Servers 1 to 3 are the ensemble, and the rest do not run.
 """
+import queue
 import re
 import sys
-import time
 
 from kazoo.client import KazooClient
 from kazoo.exceptions import ZookeeperError
 from kazoo.security import make_acl, make_digest_acl
 
 CONFIG = "/zookeeper/config"
-address: str = sys.argv[1]
-line: dict[int, str] = dict(enumerate(sys.argv[3:], 1))
+follower, leader, super_login = sys.argv[1:4]
+line: dict[int, str] = dict(enumerate(sys.argv[4:], 1))
 
 
-def connect(*logins: str) -> KazooClient:
+def connect(address: str, *logins: str) -> KazooClient:
     client = KazooClient(address, timeout=120, auth_data=[("digest", login) for login in logins])
     client.start(120)
     return client
@@ -40,7 +40,7 @@ def reconfig(name: str, client: KazooClient, joining=None, leaving=None, members
         print(f"{name}: {type(error).__name__}")
 
 
-admin, alice = connect(sys.argv[2]), connect("alice:a")
+admin, alice = connect(follower, super_login), connect(follower, "alice:a")
 print("at first:", describe(*alice.get(CONFIG)), alice.get_acls(CONFIG)[0])
 reconfig("without permission", alice, leaving="3")
 reconfig("without permission, and stale", alice, leaving="3", from_config=12345)
@@ -56,12 +56,13 @@ reconfig("no change", admin)
 reconfig("a stranger leaves", admin, leaving="9")
 
 admin.set_acls(CONFIG, [make_digest_acl("alice", "a", write=True), make_acl("world", "anyone", read=True)])
-events = []
-admin.get(CONFIG, watch=events.append)
+# ZooKeeper checks the old ACL until its leader has applied the new one, which it has once a later session opens there.
+connect(leader).stop()
+events = queue.Queue()
+admin.get(CONFIG, watch=events.put)
 reconfig("an observer joins, by ACL", alice, joining=line[4].replace(";", ":observer;"), from_config=version())
-while not events:
-    time.sleep(0.01)
-print("watch:", events[0].type, events[0].path)
+event = events.get(timeout=120)
+print("watch:", event.type, event.path)
 reconfig("it leaves", admin, leaving="4")
 reconfig("whole membership", admin, members=",".join(line[n] for n in (1, 2, 3, 5)))
 print("at last:", describe(*admin.retry(admin.get, CONFIG)))
