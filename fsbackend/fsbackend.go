@@ -27,10 +27,10 @@ type Datasyncer interface {
 
 // A CacheBypasser is a file that may be written without the system's cache.
 type CacheBypasser interface {
-	// BypassCache returns a writer for the end of the file's contents, if the
-	// system has one. After each write it may put up to 4 KiB of zeros. Its
-	// writes still need a sync, and the file's own reads and writes may fail
-	// from then on.
+	// BypassCache returns a writer that appends to a file which is open for
+	// reading too, if the system has one. Each write also zeroes the rest of
+	// its last block of 4 KiB, and still needs a sync. The file's own reads and
+	// writes may fail from then on.
 	BypassCache() (writer io.WriterAt, ok bool)
 }
 

@@ -144,7 +144,8 @@ func (s *Store) startLog(first *Batch) error {
 	if err != nil {
 		return err
 	}
-	if s.options.ForceSync && s.standalone() { // a leader searches its log for a follower that is behind
+	// A member keeps the cache, since a leader searches its log for a follower that is behind.
+	if s.options.ForceSync && s.standalone() {
 		s.log.BypassCache()
 	}
 	return s.dir.writeSideFile(&s.options.Secret, first.lastZxid)

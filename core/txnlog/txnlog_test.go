@@ -149,6 +149,50 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 	})
 }
 
+// A bypassingFile writes whole blocks, as the real disk's does. It fails after failAfter such writes, having made the write.
+type bypassingFile struct {
+	diskFile
+	failAfter int
+}
+
+type blockWriter struct{ *bypassingFile }
+
+func (f *bypassingFile) BypassCache() (io.WriterAt, bool) { return blockWriter{f}, true }
+
+func (w blockWriter) WriteAt(b []byte, offset int64) (int, error) {
+	_, err := w.File.WriteAt(slices.Concat(b, make([]byte, -(offset+int64(len(b)))&4095)), offset)
+	w.failAfter--
+	if w.failAfter < 0 {
+		return 0, fault.ErrIO
+	}
+	return len(b), err
+}
+
+func TestPastTheCacheOnlyWhatWasSyncedIsRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fs := mem.New()
+		file := &bypassingFile{diskFile{File: create(t, fs)}, rapid.IntRange(0, 10).Draw(t, "failAfter")}
+		w, err := NewWriter(file, rapid.SampledFrom([]int64{0, 1024, 1 << 20}).Draw(t, "step"))
+		must(t, errors.Join(err, w.Sync()))
+		w.BypassCache()
+		var want [][]byte
+		for i, size := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 500, 4096, smallBatch}), 1, 6).Draw(t, "sizes") {
+			payload := payloadOf(int64(i+1), bytes.Repeat([]byte{1}, size))
+			if err := errors.Join(w.Append(AppendRecord(nil, payload, false)), w.Sync()); (err != nil) != (file.failAfter < 0) {
+				t.Fatalf("got %v, with %d writes left", err, file.failAfter)
+			} else if err == nil {
+				want = append(want, payload)
+			}
+		}
+		if rapid.Bool().Draw(t, "close") {
+			_ = w.Close() // which repeats any failure
+		}
+		if got, gaps := readBytes(t, contents(t, fs)); !slices.EqualFunc(got, want, bytes.Equal) || gaps != nil || file.writtenBytes != HeaderSize {
+			t.Fatalf("read %d of %d records, and gaps %v; %d bytes went through the cache", len(got), len(want), gaps, file.writtenBytes)
+		}
+	})
+}
+
 func TestSpaceIsReservedInStepsAndZeroedOnce(t *testing.T) {
 	const step = 256 << 10
 	fs := mem.New()

@@ -1,6 +1,7 @@
 package txnlog
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/pkg/errors"
@@ -32,7 +33,7 @@ var zeros [zeroStride]byte // never written
 // A Writer appends records to one file.
 type Writer struct {
 	file     afero.File
-	output   io.WriterAt // file, or a way past its cache
+	direct   io.WriterAt // nil, or a way past the cache
 	growStep int64
 	end      int64 // of the records
 	synced   int64
@@ -43,7 +44,7 @@ type Writer struct {
 
 // NewWriter starts a log in an empty file, which will grow by growStep bytes at a time, or with each write if that is 0.
 func NewWriter(file afero.File, growStep int64) (*Writer, error) {
-	w := &Writer{file: file, output: file, growStep: growStep, end: HeaderSize, size: HeaderSize}
+	w := &Writer{file: file, growStep: growStep, end: HeaderSize, size: HeaderSize}
 	var header [HeaderSize]byte
 	copy(header[:], magicAndVersion)
 	return w, w.writeAt(header[:], 0)
@@ -91,7 +92,7 @@ func (w *Writer) Sync() error {
 func (w *Writer) BypassCache() {
 	if file, ok := w.file.(cacheBypasser); ok {
 		if direct, ok := file.BypassCache(); ok {
-			w.output = direct
+			w.direct = direct
 		}
 	}
 }
@@ -103,7 +104,7 @@ func (w *Writer) Reopen(open func() (afero.File, error)) error {
 	}
 	file, err := open()
 	if err == nil {
-		w.file, w.output = file, file
+		w.file, w.direct = file, nil
 	}
 	return w.fail(err, "rename")
 }
@@ -132,9 +133,12 @@ func (w *Writer) reserve(size int64) error {
 }
 
 func (w *Writer) writeAt(b []byte, offset int64) error {
-	n, err := w.output.WriteAt(b, offset)
+	n, err := cmp.Or[io.WriterAt](w.direct, w.file).WriteAt(b, offset)
 	if err == nil && n < len(b) {
 		err = io.ErrShortWrite
+	}
+	if err != nil && w.direct != nil {
+		_ = w.file.Truncate(w.synced) // as after a failed sync, which is how the cache would have reported it
 	}
 	return w.fail(err, "write")
 }

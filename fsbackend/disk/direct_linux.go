@@ -25,16 +25,25 @@ func (f file) BypassCache() (writer io.WriterAt, ok bool) {
 		if stat.Mask&unix.STATX_DIOALIGN == 0 || stat.Dio_offset_align == 0 || max(stat.Dio_offset_align, stat.Dio_mem_align) > blockBytes {
 			return errors.ErrUnsupported
 		}
-		flags, err := unix.FcntlInt(fd, unix.F_GETFL, 0)
-		if err == nil {
-			_, err = unix.FcntlInt(fd, unix.F_SETFL, flags|unix.O_DIRECT)
-		}
-		return err
+		return setDirect(fd, true)
 	})
 	if err != nil {
 		return nil, false
 	}
 	return &directWriter{file: f, buffer: alignedBuffer(blockBytes)}, true
+}
+
+func setDirect(fd uintptr, on bool) error {
+	flags, err := unix.FcntlInt(fd, unix.F_GETFL, 0)
+	if err != nil {
+		return err
+	}
+	flags &^= unix.O_DIRECT
+	if on {
+		flags |= unix.O_DIRECT
+	}
+	_, err = unix.FcntlInt(fd, unix.F_SETFL, flags)
+	return err
 }
 
 // A directWriter writes whole blocks, as the cache would: the bytes before a write go to the disk again, unchanged.
@@ -53,7 +62,16 @@ func alignedBuffer(size int) []byte {
 }
 
 // WriteAt implements io.WriterAt.
-func (w *directWriter) WriteAt(data []byte, offset int64) (written int, err error) {
+func (w *directWriter) WriteAt(data []byte, offset int64) (int, error) {
+	written, err := w.writeAt(data, offset)
+	// A filesystem that lies on another may refuse what that one offers. The same blocks can go through the cache.
+	if errors.Is(err, unix.EINVAL) && w.file.control("fcntl", func(fd uintptr) error { return setDirect(fd, false) }) == nil {
+		return w.writeAt(data, offset)
+	}
+	return written, err
+}
+
+func (w *directWriter) writeAt(data []byte, offset int64) (written int, err error) {
 	if offset != w.end {
 		err = w.seek(offset)
 	}

@@ -74,6 +74,15 @@ func TestDirectWritesOfAnySizeAndPlace(t *testing.T) {
 	}
 }
 
+func TestARefusedDirectWriteGoesThroughTheCache(t *testing.T) {
+	file, writer := createDirect(t, []byte("one "))
+	must(writer.WriteAt([]byte("two "), 4))
+	disk.Misalign(writer)
+	must(writer.WriteAt([]byte("three "), 8))
+	must(writer.WriteAt([]byte("four"), 14))
+	requireContents(t, file.Name(), []byte("one two three four"))
+}
+
 // A backup reads a live log through the cache. That must neither fail a sync nor leave old pages behind.
 func TestDirectWritesBesideAReader(t *testing.T) {
 	file, writer := createDirect(t, nil)

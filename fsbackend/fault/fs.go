@@ -13,7 +13,7 @@ import (
 
 // Wrap returns inner with its calls subject to the injector. The result and its
 // files have the optional methods of package fsbackend exactly where inner and
-// its files do, except FindWriter.
+// its files do, except FindWriter and BypassCache.
 func (in *Injector) Wrap(inner afero.Fs) afero.Fs {
 	wrapped := filesystem{in, inner}
 	if locker, ok := inner.(fsbackend.Locker); ok {
