@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"runtime"
@@ -56,7 +57,6 @@ func releaseMemory(ctx context.Context, report func(monitor.Parts) *monitor.Repo
 		nodeBytes, watchBytes = 80, 150 // roughly, beside paths and data
 		minDropBytes          = 8 << 20
 	)
-	prefaultedBytes.Store(0)
 	debug.FreeOSMemory()
 	var peak int64
 	for ticks := time.Tick(time.Second); ; {
@@ -84,16 +84,26 @@ func runTwoThreads() {
 	}
 }
 
-// prefaultForTree prepares memory for the snapshot that restore will load. Its tree takes a little more than a plain file does.
-func prefaultForTree(settings *core.Settings) {
-	const mostBytes = 4 << 30 // the size is that of a file not yet checked
+// prefaultForTree prepares memory for the snapshot that restore will load. Call done after the restore.
+func prefaultForTree(settings *core.Settings) (done func()) {
+	prefaultedBytes.Store(expectedTreeBytes(settings))
+	stop := machine.PrefaultHeap(prefaultedBytes.Load())
+	return func() {
+		stop()
+		prefaultedBytes.Store(0)
+	}
+}
+
+// expectedTreeBytes is a little more than a plain snapshot takes. It is capped, since the file is not yet checked.
+func expectedTreeBytes(settings *core.Settings) int64 {
+	const mostBytes = 4 << 30
+	limit := min(cmp.Or(settings.MemoryLimitBytes, machine.MemoryLimit(), mostBytes)/2, mostBytes)
 	dir := store.NewDir(disk.New(), settings.DataDir, settings.DataLogDir)
 	files, _ := dir.List() // the restore reports any trouble
 	for _, file := range slices.Backward(files.Snapshots) {
 		if !dir.IsUnfinished(file) {
-			prefaultedBytes.Store(min(file.Size+file.Size/8, mostBytes))
-			machine.PrefaultHeap(prefaultedBytes.Load())
-			return
+			return min(file.Size+file.Size/8, limit)
 		}
 	}
+	return 0
 }

@@ -108,10 +108,12 @@ func serve(ctx context.Context, flags *serveFlags) error {
 	ctx, stopSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stopSignals()
 	context.AfterFunc(ctx, stopSignals) // so that a second signal ends a slow start or stop
+	endPrefault := func() {}
 	if options.Fs == nil && options.OpenEngine == nil {
-		prefaultForTree(&options.Settings)
+		endPrefault = prefaultForTree(&options.Settings)
 	}
 	running, err := flags.start(ctx, options, &cfg)
+	endPrefault()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package machine
 
 import (
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -9,11 +11,12 @@ import (
 
 // PrefaultHeap has another core fault in the next size bytes that the heap will hand out.
 // A quarter of loading a large tree is otherwise spent in page faults. It is only advice.
-func PrefaultHeap(size int64) {
+// After stop, no more pages are faulted in.
+func PrefaultHeap(size int64) (stop func()) {
 	// A step is one huge page, since the process can map no memory during it.
 	const leastWorthwhile, step = 32 << 20, 2 << 20
 	if size < leastWorthwhile {
-		return
+		return func() {}
 	}
 	// Only the address is kept, so the collection frees the block for the allocations to come.
 	// Go never unmaps its heap, and neither advice changes what the pages hold.
@@ -23,9 +26,15 @@ func PrefaultHeap(size int64) {
 	}
 	advise(0, size, unix.MADV_HUGEPAGE)
 	runtime.GC()
-	go func() {
-		for offset := int64(0); offset < size; offset += step {
+	var stopped atomic.Bool
+	var faulting sync.WaitGroup
+	faulting.Go(func() {
+		for offset := int64(0); offset < size && !stopped.Load(); offset += step {
 			advise(offset, min(step, size-offset), unix.MADV_POPULATE_WRITE)
 		}
-	}()
+	})
+	return func() {
+		stopped.Store(true)
+		faulting.Wait()
+	}
 }

@@ -8,7 +8,7 @@ import (
 // The advice runs on while the heap hands the same pages out.
 func TestPrefaultHeapChangesNoMemory(t *testing.T) {
 	const size, blockSize = 128 << 20, 1 << 20
-	PrefaultHeap(size)
+	defer PrefaultHeap(size)()
 	blocks := make([][]byte, size/blockSize)
 	for i := range blocks {
 		blocks[i] = bytes.Repeat([]byte{byte(i + 1)}, blockSize)

@@ -3,4 +3,4 @@
 package machine
 
 // PrefaultHeap does nothing here.
-func PrefaultHeap(int64) {}
+func PrefaultHeap(int64) (stop func()) { return func() {} }
