@@ -6,16 +6,18 @@ import (
 )
 
 // A few clients that each wait for one write and then send the next fall into two groups, and each write waits
-// for the other group's sync before its own. A group commit ends that: the leader holds a batch
+// for the other group's sync before its own. A commit delay ends that: the leader holds a batch
 // until the writers of the last one are back, and they then stay together.
 //
 // It holds only steady writers, and only for steady writers. So a lone, occasional or pipelining client never waits.
 const (
-	// maxWriters is how many a leader keeps track of. A batch of that many is never held.
+	// maxWriters is how many a leader keeps track of. A batch with that many transactions is never held.
 	maxWriters = 16
 
 	// A writer is awaited for awaitedSyncs after its own, and a batch is held for heldSyncs, at most.
 	awaitedSyncs, heldSyncs = 4, 2
+	// maxHold applies however slow the syncs have been.
+	maxHold = 10 * time.Millisecond
 
 	// A writer gains a point each time that it is back while it is awaited, and loses one if it is not.
 	steadyScore, maxScore = 8, 16
@@ -23,13 +25,13 @@ const (
 	latePenalty = 4
 )
 
-type groupCommit struct {
+type commitDelay struct {
 	timer Timer
 
-	// gathered are the writers of the next batch, up to maxWriters.
-	gathered []writer
-	// away are those of earlier batches that have not written since, oldest first.
-	away []writer
+	// gathered are the writers of the next batch. away are those of earlier batches
+	// that have not written since, oldest first. No session is listed twice.
+	gathered, away []writer
+	transactions   int // in the next batch
 
 	syncTime   time.Duration // a moving average
 	proposedAt time.Duration // 0 once that batch is written
@@ -45,79 +47,81 @@ type writer struct {
 
 func (w writer) isSteady() bool { return w.score >= steadyScore }
 
-func (g *groupCommit) awaits(w writer, now time.Duration) bool {
-	return !w.late && (w.writtenAt == 0 || now-w.writtenAt <= awaitedSyncs*g.syncTime)
+func (d *commitDelay) awaits(w writer, now time.Duration) bool {
+	return !w.late && (w.writtenAt == 0 || now-w.writtenAt <= awaitedSyncs*d.syncTime)
 }
 
-func (g *groupCommit) heldFor(now time.Duration) time.Duration {
-	if g.heldSince == 0 {
+func (d *commitDelay) heldFor(now time.Duration) time.Duration {
+	if d.heldSince == 0 {
 		return 0
 	}
-	return now - g.heldSince
+	return now - d.heldSince
 }
 
 // gather notes a transaction for the next batch.
-func (g *groupCommit) gather(session, zxid, appliedZxid int64) {
-	if len(g.gathered) == maxWriters {
+func (d *commitDelay) gather(session, zxid, appliedZxid int64) {
+	d.transactions++
+	if d.transactions > maxWriters {
 		return
 	}
-	next := writer{session: session, zxid: zxid}
-	if i := slices.IndexFunc(g.away, func(w writer) bool { return w.session == session }); i >= 0 {
-		switch last, now := g.away[i], g.timer.Elapsed(); {
+	next, isSame := writer{session: session, zxid: zxid}, func(w writer) bool { return w.session == session }
+	if i := slices.IndexFunc(d.away, isSame); i >= 0 {
+		switch last, now := d.away[i], d.timer.Elapsed(); {
 		case last.zxid > appliedZxid: // it did not wait for the answer
-		case last.late || g.heldFor(now) > g.syncTime:
+		case last.late || d.heldFor(now) > d.syncTime:
 			next.score = max(last.score-latePenalty, 0)
-		case g.awaits(last, now):
+		case d.awaits(last, now):
 			next.score = min(last.score+1, maxScore)
 		default:
 			next.score = max(last.score-1, 0)
 		}
-		g.away = slices.Delete(g.away, i, i+1)
+		d.away = slices.Delete(d.away, i, i+1)
 	}
-	g.gathered = append(g.gathered, next)
+	d.gathered = append(slices.DeleteFunc(d.gathered, isSame), next)
 }
 
 // holds reports whether the next batch, which could go now, should wait for more.
-func (g *groupCommit) holds() bool {
-	if len(g.gathered) == maxWriters || slices.ContainsFunc(g.gathered, func(w writer) bool { return !w.isSteady() }) {
+func (d *commitDelay) holds() bool {
+	if d.transactions >= maxWriters || slices.ContainsFunc(d.gathered, func(w writer) bool { return !w.isSteady() }) {
 		return false
 	}
-	now := g.timer.Elapsed()
-	left := heldSyncs*g.syncTime - g.heldFor(now)
+	now := d.timer.Elapsed()
+	left := min(heldSyncs*d.syncTime, maxHold) - d.heldFor(now)
 	if left <= 0 {
-		for i := range g.away {
-			g.away[i].late = true
+		for i := range d.away {
+			d.away[i].late = true
 		}
 	}
-	if !slices.ContainsFunc(g.away, func(w writer) bool { return w.isSteady() && g.awaits(w, now) }) {
+	if !slices.ContainsFunc(d.away, func(w writer) bool { return w.isSteady() && d.awaits(w, now) }) {
 		return false
 	}
-	if g.heldSince == 0 {
-		g.heldSince = now
+	if d.heldSince == 0 {
+		d.heldSince = now
 	}
-	g.timer.WakeAfter(left)
+	d.timer.WakeAfter(left)
 	return true
 }
 
 // proposed notes that the batch has gone to Raft.
-func (g *groupCommit) proposed() {
-	g.away = append(g.away, g.gathered...)
-	g.away = slices.Delete(g.away, 0, max(len(g.away)-maxWriters, 0))
-	g.gathered, g.proposedAt, g.heldSince = g.gathered[:0], g.timer.Elapsed(), 0
+func (d *commitDelay) proposed() {
+	d.away = append(d.away, d.gathered...)
+	d.away = slices.Delete(d.away, 0, max(len(d.away)-maxWriters, 0))
+	d.gathered, d.transactions = d.gathered[:0], 0
+	d.proposedAt, d.heldSince = d.timer.Elapsed(), 0
 }
 
 // written notes that the leader's own disk has all that was proposed.
-func (g *groupCommit) written() {
-	if g.proposedAt == 0 {
+func (d *commitDelay) written() {
+	if d.proposedAt == 0 {
 		return
 	}
 	// A sample counts only up to a limit, so that one stall of the disk does not make for long holds.
-	now, limit := g.timer.Elapsed(), max(4*g.syncTime, time.Millisecond)
-	g.syncTime += (min(now-g.proposedAt, limit) - g.syncTime) / 8
-	g.proposedAt = 0
-	for i := range g.away {
-		if g.away[i].writtenAt == 0 {
-			g.away[i].writtenAt = now
+	now, limit := d.timer.Elapsed(), max(4*d.syncTime, time.Millisecond)
+	d.syncTime += (min(now-d.proposedAt, limit) - d.syncTime) / 8
+	d.proposedAt = 0
+	for i := range d.away {
+		if d.away[i].writtenAt == 0 {
+			d.away[i].writtenAt = now
 		}
 	}
 }

@@ -20,6 +20,7 @@ func (t *fakeTimer) WakeAfter(wait time.Duration) {
 type modelClient struct {
 	think     time.Duration
 	pipelines bool // it keeps two writes in flight
+	burst     int  // further writes that it sends at the start, and not again
 	stopsAt   time.Duration
 
 	answered    int
@@ -34,10 +35,11 @@ func runModel(mayHold bool, syncTime time.Duration, clients ...modelClient) []mo
 	}
 	clients = slices.Clone(clients)
 	timer, random, step := &fakeTimer{now: 1}, rand.New(rand.NewPCG(1, 2)), syncTime/20
-	g := groupCommit{timer: timer}
+	d := commitDelay{timer: timer}
 	var due, gathered, syncing []write
 	for i, c := range clients {
 		due = append(due, write{i, time.Duration(i) * syncTime / 2})
+		due = append(due, slices.Repeat(due[len(due)-1:], c.burst)...)
 		if c.pipelines {
 			due = append(due, write{i, syncTime * 3 / 4})
 		}
@@ -50,10 +52,13 @@ func runModel(mayHold bool, syncTime time.Duration, clients ...modelClient) []mo
 			timer.wakeAt, woken = 0, true
 		}
 		if syncing != nil && now >= syncEnds {
-			g.written()
+			d.written()
 			for _, w := range syncing {
 				c := &clients[w.client]
 				c.answered++
+				if c.answered <= c.burst {
+					continue
+				}
 				if c.stopsAt == 0 || now < c.stopsAt {
 					due = append(due, write{w.client, now + step + c.think})
 				}
@@ -63,18 +68,18 @@ func runModel(mayHold bool, syncTime time.Duration, clients ...modelClient) []mo
 		due = slices.DeleteFunc(due, func(w write) bool {
 			if w.at <= now {
 				zxid++
-				g.gather(int64(w.client), zxid, applied)
+				d.gather(int64(w.client), zxid, applied)
 				gathered, woken = append(gathered, write{w.client, now}), true
 			}
 			return w.at <= now
 		})
-		if !woken || syncing != nil || gathered == nil || (mayHold && g.holds()) {
+		if !woken || syncing != nil || gathered == nil || (mayHold && d.holds()) {
 			continue
 		}
 		for _, w := range gathered {
 			clients[w.client].longestHold = max(clients[w.client].longestHold, now-max(w.at, freeSince))
 		}
-		g.proposed()
+		d.proposed()
 		syncing, gathered, proposed = gathered, nil, zxid
 		syncEnds = now + syncTime*time.Duration(90+random.IntN(21))/100
 	}
@@ -102,10 +107,15 @@ func TestSteadyWritersShareASync(t *testing.T) {
 	}
 }
 
+func TestAWriterBecomesSteadyAfterABurst(t *testing.T) {
+	if got := gain(time.Millisecond, modelClient{burst: 10}, modelClient{}); got < 1.4 {
+		t.Errorf("the gain is %.2f", got)
+	}
+}
+
 func TestUnequalWritersLoseLittle(t *testing.T) {
 	for _, syncTime := range []time.Duration{200 * time.Microsecond, 5 * time.Millisecond} {
-		for quarters := range time.Duration(24) {
-			think := syncTime * quarters / 4
+		for think := time.Duration(0); think < 6*syncTime; think += syncTime / 4 {
 			if got := gain(syncTime, modelClient{}, modelClient{think: think}); got < 0.9 {
 				t.Errorf("with syncs of %v, a writer that pauses for %v beside one that does not gives %.2f", syncTime, think, got)
 			}
@@ -116,7 +126,8 @@ func TestUnequalWritersLoseLittle(t *testing.T) {
 func TestWhoIsNeverHeld(t *testing.T) {
 	const syncTime = 200 * time.Microsecond
 	for name, clients := range map[string][]modelClient{
-		"a lone writer":                             {{}},
+		"a lone writer": {{}},
+		"a lone writer after two writes together":   {{burst: 1}},
 		"an occasional writer among steady ones":    {{think: 20 * syncTime}, {}, {}},
 		"a steady writer beside an occasional one":  {{}, {think: 20 * syncTime}},
 		"a pipelining writer":                       {{pipelines: true}},
@@ -129,9 +140,10 @@ func TestWhoIsNeverHeld(t *testing.T) {
 }
 
 func TestAWriterThatStopsHoldsUpOneBatch(t *testing.T) {
-	const syncTime = 5 * time.Millisecond
-	staying := runModel(true, syncTime, modelClient{}, modelClient{stopsAt: 1000 * syncTime})[0]
-	if staying.longestHold < syncTime || staying.longestHold > (heldSyncs+1)*syncTime || staying.answered < 1700 {
-		t.Errorf("the other was held for %v, and answered %d times", staying.longestHold, staying.answered)
+	for syncTime, want := range map[time.Duration]time.Duration{2 * time.Millisecond: 4 * time.Millisecond, 20 * time.Millisecond: maxHold} {
+		staying := runModel(true, syncTime, modelClient{}, modelClient{stopsAt: 1000 * syncTime})[0]
+		if (staying.longestHold-want).Abs() > want/4 || staying.answered < 1700 {
+			t.Errorf("with syncs of %v the other was held for %v, and answered %d times", syncTime, staying.longestHold, staying.answered)
+		}
 	}
 }

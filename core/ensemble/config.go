@@ -20,8 +20,9 @@ type Config struct {
 	ReadOnlyMode bool
 	// AllowLoneVoter lets a reconfig leave one voter. It is ZooKeeper's standaloneEnabled=false.
 	AllowLoneVoter bool
-	Network        Network
-	Timer          Timer
+	// Network and Timer are required.
+	Network Network
+	Timer   Timer
 }
 
 // A Timer is for waits that are shorter than a sync, and so too short for core.Time.
@@ -29,7 +30,7 @@ type Config struct {
 type Timer interface {
 	// Elapsed reads a clock that never goes back.
 	Elapsed() time.Duration
-	// WakeAfter asks for a call of the engine's Drain, at the latest soon after that time.
+	// WakeAfter asks for a call of the engine's Drain, at the latest soon after that time. After an earlier call the member asks again.
 	WakeAfter(wait time.Duration)
 }
 

@@ -145,7 +145,7 @@ func (m *Member) Written(batch *store.Batch) {
 		}
 	}
 	if m.leadership != nil && batch.Number == m.db.Store.LastBatch() {
-		m.leadership.group.written()
+		m.leadership.delay.written()
 	}
 	// A snapshot must not get ahead of the record, which holds the membership as of its zxid.
 	m.db.Store.LimitSnapshots(m.disk.saved.committedZxid)

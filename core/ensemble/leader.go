@@ -36,7 +36,7 @@ type leadership struct {
 	// proposals are the transactions that are prepared and that Raft has not yet taken, end to end.
 	proposals    []byte
 	proposalEnds []int
-	group        groupCommit
+	delay        commitDelay
 	changing     bool // from preparing a change of membership until it is applied
 
 	receivedIDs map[int64]int64 // the last of each stream
@@ -58,7 +58,7 @@ type forwarded struct {
 func (m *Member) newLeadership() *leadership {
 	l := &leadership{
 		db: m.db, clock: m.engine.Clock, logger: m.logger, paused: m.writesArePaused,
-		receivedIDs: map[int64]int64{}, followers: m.newFollowers(), group: groupCommit{timer: m.config.Timer},
+		receivedIDs: map[int64]int64{}, followers: m.newFollowers(), delay: commitDelay{timer: m.config.Timer},
 	}
 	l.Leader = replication.NewLeader(m.engine, m.db, replication.LeaderOptions{
 		Propose: l.addProposal, Reconfigure: m.reconfigure, Paused: l.paused,
@@ -84,7 +84,7 @@ func (l *leadership) addProposal(payload []byte) {
 	l.proposals = append(l.proposals, payload...)
 	l.proposalEnds = append(l.proposalEnds, len(l.proposals))
 	header := txn.PeekHeader(payload)
-	l.group.gather(header.Session, header.Zxid, l.db.State.LastZxid)
+	l.delay.gather(header.Session, header.Zxid, l.db.State.LastZxid)
 	l.changing = l.changing || txn.ChangesMembership(payload)
 }
 

@@ -2,11 +2,11 @@
 //
 // The version-2 log is the Raft log, one entry to a record, and an entry's zxid
 // is its term and its position in the term. Like the engine, a Member starts no
-// goroutine, reads no clock and opens no socket, so a test can run a whole ensemble.
+// goroutine, opens no socket and has the time from its host, so a test can run a whole ensemble.
 //
 //	forward.go, leader.go            a request's way to the leader, and its answer in the log
 //	pump.go, disk.go, raftlog.go     Raft's messages, storage and applying
-//	groupcommit.go                   when a leader lets a batch wait for more writes
+//	commitdelay.go                   when a leader lets a batch wait for more writes
 //	ping.go, election.go, role.go    who is alive, who leads, and whom the member serves
 //	confchange.go, membership.go     changes of membership
 //	bootstrap.go, recover.go         how an ensemble begins

@@ -107,7 +107,10 @@ func (m *Member) apply(request *pb.Message) {
 // canPropose waits for the disk, so that what arrives during one sync makes one message and one more sync.
 func (m *Member) canPropose() bool {
 	l := m.leadership
-	return l != nil && len(l.proposalEnds) > 0 && !m.db.Store.Writing() && !l.group.holds()
+	if l == nil || len(l.proposalEnds) == 0 || m.db.Store.Writing() {
+		return false
+	}
+	return l.paused() || l.Full() || !l.delay.holds() // in the first two cases nothing more can join the batch
 }
 
 func (m *Member) propose() {
@@ -123,7 +126,7 @@ func (m *Member) propose() {
 	}
 	err := m.node.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(m.record.RaftID), Entries: pointers})
 	l.proposals, l.proposalEnds = l.proposals[:0], l.proposalEnds[:0]
-	l.group.proposed()
+	l.delay.proposed()
 	if err != nil {
 		m.stepDown("Raft refused a proposal") // later zxids would no longer match their entries
 	}

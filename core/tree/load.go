@@ -20,7 +20,7 @@ const indexBatch = 128
 type Loader struct {
 	tree  *Tree
 	lists map[int64]acl.Ref
-	// branch is the node added last, after some of its nearest ancestors.
+	// branch ends with the node added last. Before it are its nearest ancestors.
 	branch []Node
 	// The nodes after indexedID, whose ids are consecutive, are not in the index yet. They go in as late as they can:
 	// it then need not grow step by step, and its cache misses overlap.

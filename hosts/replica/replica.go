@@ -79,14 +79,14 @@ func Start(options Options) (*Replica, error) {
 	}
 	options.Server.Flush = network.Flush
 	r, e := &Replica{network: network, done: make(chan struct{})}, options.Ensemble
-	timer := &timer{began: time.Now()}
+	fineTimer := &timer{began: time.Now()}
 	options.Server.OpenEngine = func(engine core.Options) (server.Engine, error) {
 		if e.ReadOnlyMode {
 			engine.Settings.FourLetterWords = monitor.AllowIsro(engine.Settings.FourLetterWords)
 		}
 		opened, member, err := ensemble.Open(engine, ensemble.Config{
 			ID: e.ID, Roster: e.Roster, SyncLimit: e.SyncLimit, InitLimit: e.InitLimit,
-			ReadOnlyMode: e.ReadOnlyMode, AllowLoneVoter: e.AllowLoneVoter, Network: network, Timer: timer,
+			ReadOnlyMode: e.ReadOnlyMode, AllowLoneVoter: e.AllowLoneVoter, Network: network, Timer: fineTimer,
 		})
 		r.member = member
 		return opened, err
@@ -96,7 +96,7 @@ func Start(options Options) (*Replica, error) {
 		network.close()
 		return nil, err
 	}
-	timer.server.Store(r.server)
+	fineTimer.setWake(func() { r.server.Drive(func(core.Time) {}) })
 	network.Start(receiver{r.server, r.member})
 	go func() {
 		<-r.server.Done()

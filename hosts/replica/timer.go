@@ -1,28 +1,34 @@
 package replica
 
 import (
-	"sync/atomic"
+	"sync"
 	"time"
-
-	"github.com/paddock-zk/paddock/core"
-	"github.com/paddock-zk/paddock/hosts/server"
 )
 
 // A timer is the ensemble.Timer of a real host.
 type timer struct {
-	began  time.Time
-	server atomic.Pointer[server.Server] // nil until it has started; its ticks drain the engine too
-	armed  atomic.Bool
+	began time.Time
+
+	mu    sync.Mutex
+	wake  func() // nil until the server has started, whose ticks drain the engine too
+	dueAt time.Duration
+}
+
+func (t *timer) setWake(wake func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.wake = wake
 }
 
 func (t *timer) Elapsed() time.Duration { return time.Since(t.began) }
 
-// WakeAfter sets no second timer while one runs. A member that is woken too early asks again.
+// WakeAfter adds nothing to a wake-up that comes sooner, since a member that is woken too early asks again.
 func (t *timer) WakeAfter(wait time.Duration) {
-	if s := t.server.Load(); s != nil && t.armed.CompareAndSwap(false, true) {
-		time.AfterFunc(wait, func() {
-			t.armed.Store(false)
-			s.Drive(func(core.Time) {})
-		})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.Elapsed()
+	if comesSooner := now < t.dueAt && t.dueAt <= now+wait; t.wake != nil && !comesSooner {
+		t.dueAt = now + wait
+		time.AfterFunc(wait, t.wake)
 	}
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// loopBufferBytes holds a round's input, until the engine has taken it.
 	loopBufferBytes = 2 * maxReadBuffer
-	// maxDelayedBytes is the most output that waits for the rest of its round. More is sent while it is still in the cache.
+	// maxDelayedBytes is the largest outbox that waits for the rest of its round. A larger one is sent, and used again, while it is in the cache.
 	maxDelayedBytes = 4 << 10
 )
 
@@ -93,12 +93,12 @@ func (c *conn) readInLoop(socket *epoll.Socket[*conn], free []byte) (n int, ok b
 
 // runLoop does each step for all sockets of a round before the next, which is cheaper than taking each socket through all steps.
 func (s *Server) runLoop(poller *epoll.Poller[*conn]) {
-	buffer, round := make([]byte, loopBufferBytes), round{server: s}
+	buffer, pending := make([]byte, loopBufferBytes), round{server: s}
 	for sockets := range poller.Rounds() {
 		free := buffer
 		for _, socket := range sockets {
 			if len(free) < maxReadBuffer {
-				round.serve()
+				pending.serve()
 				free = buffer
 			}
 			c := socket.Owner
@@ -107,10 +107,10 @@ func (s *Server) runLoop(poller *epoll.Poller[*conn]) {
 				socket.TakeBack()
 				go c.read()
 			} else if n > 0 {
-				round.inputs, free = append(round.inputs, input{c, free[:n], c.takeUnreported()}), free[n:]
+				pending.inputs, free = append(pending.inputs, input{c, free[:n], c.takeUnreported()}), free[n:]
 			}
 		}
-		round.serve()
+		pending.serve()
 	}
 }
 
@@ -125,8 +125,8 @@ type round struct {
 func (r *round) serve() {
 	s, rest := r.server, r.inputs[:0]
 	for _, in := range r.inputs {
-		if in.takeReads() {
-			if in.conn.outboxBytes() > maxDelayedBytes {
+		if in.answerReads() {
+			if in.conn.outboxCapacity() > maxDelayedBytes {
 				in.conn.flush()
 			} else {
 				r.answered = append(r.answered, in.conn)
@@ -145,11 +145,11 @@ func (r *round) serve() {
 	r.inputs, r.answered = r.inputs[:0], r.answered[:0]
 }
 
-func (c *conn) outboxBytes() int {
+func (c *conn) outboxCapacity() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.outbox == nil {
 		return 0
 	}
-	return len(*c.outbox)
+	return cap(*c.outbox)
 }

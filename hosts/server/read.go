@@ -74,7 +74,7 @@ func (s *Server) receiveAll(inputs []input, now core.Time) {
 
 func (c *conn) receive(data []byte) (readerSpawned bool) {
 	rest := input{c, data, c.takeUnreported()}
-	if rest.takeReads() {
+	if rest.answerReads() {
 		c.flush()
 	}
 	if len(rest.data) == 0 {
@@ -99,9 +99,9 @@ func (c *conn) receive(data []byte) (readerSpawned bool) {
 	return commit != nil && s.runInlineCommit(commit)
 }
 
-// takeReads answers the reads at the start of the input, sharing the engine with other
+// answerReads answers the reads at the start of the input, sharing the engine with other
 // connections, if there is nothing to do but read. If it reports true, a flush must follow.
-func (in *input) takeReads() (answered bool) {
+func (in *input) answerReads() (answered bool) {
 	if !core.OnlyReads(in.data) {
 		return false
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	// maxEvents bounds a round, and so how long its first socket waits for the end of it.
 	maxEvents = 64
-	// maxBusyTime is how long rounds may follow one another while other goroutines wait. Go itself allows 10 ms or more.
+	// maxBusyTime is how long rounds may follow one another while other goroutines are ready to run. Go itself allows 10 ms or more.
 	maxBusyTime = 2 * time.Millisecond
 
 	inputEnded = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR
@@ -113,7 +113,7 @@ func (p *Poller[T]) Rounds() iter.Seq[[]*Socket[T]] {
 	}
 }
 
-// wait first lets the goroutines run that the last round has woken. They would otherwise wait for another thread to wake.
+// wait lets the goroutines run that the last rounds have woken, before it blocks and after maxBusyTime.
 func (p *Poller[T]) wait(events *[maxEvents]unix.EpollEvent) int {
 	n := p.poll(events)
 	if n > 0 && time.Since(p.busySince) < maxBusyTime {

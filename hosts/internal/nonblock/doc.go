@@ -1,2 +1,2 @@
-// Package nonblock tries things on a TCP socket without waiting, where the system allows that.
+// Package nonblock makes system calls on a TCP socket that do not block, where the system allows that.
 package nonblock

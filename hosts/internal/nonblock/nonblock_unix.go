@@ -47,6 +47,9 @@ func Reader(socket net.Conn) func([]byte) (int, error) {
 	)
 	attempt := func(fd uintptr) bool {
 		n, failure = Receive(int(fd), buf)
+		for errors.Is(failure, syscall.EINTR) {
+			n, failure = Receive(int(fd), buf)
+		}
 		return !errors.Is(failure, syscall.EAGAIN)
 	}
 	return func(b []byte) (int, error) {
