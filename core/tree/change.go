@@ -75,7 +75,8 @@ func (t *Tree) SetData(path, data []byte, version int32, at Stamp) (Node, wire.C
 	}
 	growth := len(data) - n.rec.dataSize()
 	t.replaceData(n, data)
-	meta := n.Meta()
+	var meta Meta
+	n.readMeta(&meta)
 	meta.dataSet(version, at)
 	t.rehash(n, &meta)
 	t.chargeQuota(path, 0, growth)

@@ -143,13 +143,14 @@ func (d *Draft) addEntry(path []byte, hash uint64) *Entry {
 	}
 	e.path, e.hash, e.lastZxid = append(e.path[:0], path...), hash, 0
 	if n, ok := d.tree.find(path, hash); ok {
-		d.setState(e, State{true, n.Meta(), n.rec.dataSize(), n.ACL(), n.rec.checksum, false})
+		e.Exists, e.DataSize, e.ACL, e.checksum = true, n.rec.dataSize(), n.ACL(), n.rec.checksum
+		n.readMeta(&e.Meta)
 	}
 	d.index.insert(hash, e.id)
 	return e
 }
 
-// setState is the only place where an entry's owner changes.
+// setState is the only place where a drafted entry's owner changes.
 func (d *Draft) setState(e *Entry, state State) {
 	if session := e.Meta.Owner.Session(); session != 0 && e.drafted {
 		delete(d.ephemerals[session], e)

@@ -32,11 +32,17 @@ func (n Node) Data() []byte {
 func (n Node) ACL() *acl.List { return n.tree.acls.Get(n.ACLRef()) }
 
 // ACLRef returns the list's place in the tree's table.
-func (n Node) ACLRef() acl.Ref { return n.extension().acl }
+func (n Node) ACLRef() acl.Ref {
+	if id, ok := n.rec.extensionID(); ok {
+		return n.tree.extension(id).acl
+	}
+	return acl.Ref(n.rec.aclOrExtension)
+}
 
 // Stat returns the metadata as clients see it.
 func (n Node) Stat() wire.Stat {
-	m := n.Meta()
+	var m Meta
+	n.readMeta(&m)
 	return wire.Stat{
 		Czxid: m.Czxid, Mzxid: m.Mzxid, Pzxid: m.Pzxid, Ctime: m.Ctime, Mtime: m.Mtime,
 		Version:        m.Version,

@@ -79,11 +79,20 @@ func (n Node) newExtension() *extension {
 }
 
 // Meta returns the stored metadata.
-func (n Node) Meta() Meta {
-	r, x := n.rec, n.extension()
-	return Meta{
-		Czxid: r.czxid, Mzxid: r.mzxid, Pzxid: x.pzxid, Ctime: r.ctime, Mtime: r.mtime, Owner: x.owner,
-		Version: r.version, Cversion: x.cversion, Aversion: x.aversion, NumChildren: x.numChildren,
+func (n Node) Meta() (m Meta) {
+	n.readMeta(&m)
+	return m
+}
+
+// readMeta is for each write's path. A struct that is copied just after its fields were set stalls the processor.
+func (n Node) readMeta(m *Meta) {
+	r := n.rec
+	m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version = r.czxid, r.mzxid, r.ctime, r.mtime, r.version
+	if id, ok := r.extensionID(); ok {
+		x := n.tree.extension(id)
+		m.Pzxid, m.Owner, m.Cversion, m.Aversion, m.NumChildren = x.pzxid, x.owner, x.cversion, x.aversion, x.numChildren
+	} else {
+		m.Pzxid, m.Owner, m.Cversion, m.Aversion, m.NumChildren = r.czxid, 0, 0, 0, 0
 	}
 }
 
@@ -91,8 +100,8 @@ func (n Node) Meta() Meta {
 func (n Node) setMeta(m *Meta) {
 	r := n.rec
 	r.czxid, r.mzxid, r.ctime, r.mtime, r.version = m.Czxid, m.Mzxid, m.Ctime, m.Mtime, m.Version
-	old := n.extension()
-	if x := (extension{m.Pzxid, m.Owner, m.Cversion, m.Aversion, old.numChildren, old.firstChild, old.acl}); x != old {
-		*n.extend() = x
+	if _, extended := r.extensionID(); extended || m.Pzxid != m.Czxid || m.Owner != 0 || m.Cversion != 0 || m.Aversion != 0 {
+		x := n.extend()
+		x.pzxid, x.owner, x.cversion, x.aversion = m.Pzxid, m.Owner, m.Cversion, m.Aversion
 	}
 }
