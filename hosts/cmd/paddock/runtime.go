@@ -102,7 +102,7 @@ func expectedTreeBytes(settings *core.Settings) int64 {
 	files, _ := dir.List() // the restore reports any trouble
 	for _, file := range slices.Backward(files.Snapshots) {
 		if !dir.IsUnfinished(file) {
-			return min(file.Size+file.Size/8, limit)
+			return min(file.Size+file.Size/32, limit)
 		}
 	}
 	return 0
