@@ -202,6 +202,11 @@ func (c *Conn) HangUp() error {
 
 // FourLetterWord sends a word, and whatever follows it in the string, and returns the whole answer.
 func FourLetterWord(addr, word string) (string, error) {
+	return FourLetterWordWithin(Patience, addr, word)
+}
+
+// FourLetterWordWithin is FourLetterWord with another limit on the wait for the answer.
+func FourLetterWordWithin(limit time.Duration, addr, word string) (string, error) {
 	c, err := Dial(addr)
 	if err != nil {
 		return "", err
@@ -210,7 +215,7 @@ func FourLetterWord(addr, word string) (string, error) {
 	if err := c.Write([]byte(word)); err != nil {
 		return "", err
 	}
-	if err := c.socket.SetReadDeadline(time.Now().Add(Patience)); err != nil {
+	if err := c.socket.SetReadDeadline(time.Now().Add(limit)); err != nil {
 		return "", errors.WithStack(err)
 	}
 	answer, err := io.ReadAll(c.reader)

@@ -47,8 +47,10 @@ func (p Program) StartEnsemble(t testing.TB, configs []Config) []*Server {
 }
 
 // Mode returns what srvr says the server is, such as "leader", or "" if it serves nobody.
-func (s *Server) Mode() string {
-	answer, _ := client.FourLetterWord(s.Addr, "srvr") // no answer is no mode
+func (s *Server) Mode() string { return s.modeWithin(client.Patience) }
+
+func (s *Server) modeWithin(limit time.Duration) string {
+	answer, _ := client.FourLetterWordWithin(limit, s.Addr, "srvr") // no answer is no mode
 	_, rest, _ := strings.Cut(answer, "\nMode: ")
 	mode, _, _ := strings.Cut(rest, "\n")
 	return mode
@@ -58,7 +60,7 @@ func (s *Server) Mode() string {
 func (s *Server) AwaitMode(t testing.TB) (mode string) {
 	t.Helper()
 	s.await(t, func() bool {
-		mode = s.Mode()
+		mode = s.modeWithin(time.Second) // a ZooKeeper that is starting may neither answer nor close
 		return mode != ""
 	})
 	return mode
