@@ -5,7 +5,6 @@ package launch
 import (
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -13,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -167,29 +165,6 @@ func (c Config) render() (zooCfg string, properties []string) {
 		}
 	}
 	return zooCfg, properties
-}
-
-// ZooKeeper cannot listen on port 0, so ports are chosen beforehand. They lie below the
-// range that kernels hand out, where no outgoing connection can take one in the meantime.
-const firstPort, portCount = 22000, 10000
-
-var (
-	portOffset = rand.Uint32N(portCount) // keeps test processes apart
-	portsTaken atomic.Uint32
-)
-
-// FreePort returns a port on loopback for a server to listen on.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	for range portCount {
-		port := firstPort + int((portOffset+portsTaken.Add(1))%portCount)
-		if listener, err := net.Listen("tcp", address(port)); err == nil {
-			must(t, listener.Close())
-			return port
-		}
-	}
-	t.Fatal("no free port on loopback")
-	return 0
 }
 
 func address(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
