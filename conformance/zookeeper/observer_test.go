@@ -81,7 +81,7 @@ func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
 	theirs.AwaitProgress(t)
 	observer := startObserver(t, observerOf(survivor.Config))
 	ours := observer.StartWriter(t, "/ours")
-	workload.Play(t, observer.Addr, 2, 300)
+	workload.PlayBesideWriters(t, observer.Addr, 2, 300, func(workload.Step) bool { return false })
 
 	members[leader].Kill()
 	ours.AwaitProgress(t)
@@ -90,7 +90,7 @@ func observeThroughKills(t *testing.T, zooKeeper launch.Program) {
 	theirs.AwaitProgress(t)
 	observer = observer.Respawn(t)
 	ours.AwaitProgress(t)
-	workload.PlayExcept(t, survivor.Addr, 3, 300, isLoneCheck)
+	workload.PlayBesideWriters(t, survivor.Addr, 3, 300, isLoneCheck)
 	ours.Stop()
 	theirs.Stop()
 	ours.RequireAcknowledged(t, survivor.Addr)

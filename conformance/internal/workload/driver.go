@@ -34,7 +34,7 @@ func NewDriver(t testing.TB, addr string) *Driver {
 	return d
 }
 
-// Play runs the first steps of a seed against addr, whatever its tree holds and whoever else writes, and leaves its sessions open.
+// Play runs the first steps of a seed against addr, whatever its tree holds, and leaves its sessions open.
 func Play(t testing.TB, addr string, seed uint64, steps int) {
 	t.Helper()
 	PlayExcept(t, addr, seed, steps, func(Step) bool { return false })
@@ -43,14 +43,26 @@ func Play(t testing.TB, addr string, seed uint64, steps int) {
 // PlayExcept is Play without some of the steps.
 func PlayExcept(t testing.TB, addr string, seed uint64, steps int, skips func(Step) bool) {
 	t.Helper()
-	generator, driver := NewGenerator(seed), NewDriver(t, addr)
+	NewDriver(t, addr).play(t, seed, steps, skips)
+}
+
+// PlayBesideWriters is PlayExcept while other clients write, so that an event may come just before a close.
+func PlayBesideWriters(t testing.TB, addr string, seed uint64, steps int, skips func(Step) bool) {
+	t.Helper()
+	driver := NewDriver(t, addr)
 	driver.othersWrite = true
+	driver.play(t, seed, steps, skips)
+}
+
+func (d *Driver) play(t testing.TB, seed uint64, steps int, skips func(Step) bool) {
+	t.Helper()
+	generator := NewGenerator(seed)
 	for i := range steps {
 		step := generator.Next()
 		if skips(step) {
 			continue
 		}
-		outcome, err := driver.exchange(step)
+		outcome, err := d.exchange(step)
 		if err != nil {
 			t.Fatalf("seed %d, step %d: %v\n%v\n%v", seed, i, err, step, outcome)
 		}
